@@ -1,0 +1,1 @@
+"""The feature engine: the kernel, the catalogue of features, and encoding."""

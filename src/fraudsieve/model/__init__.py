@@ -1,0 +1,1 @@
+"""The model directory, and scoring a table with it."""

@@ -1,0 +1,1 @@
+"""The spec, records and errors that every other package shares."""

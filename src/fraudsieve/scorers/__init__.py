@@ -1,0 +1,1 @@
+"""Features to margins, and to each feature's share of them."""

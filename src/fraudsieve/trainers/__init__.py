@@ -1,0 +1,1 @@
+"""Each module fits one kind of model and yields a light scorer."""
