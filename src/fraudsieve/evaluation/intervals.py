@@ -31,8 +31,15 @@ class Estimate(msgspec.Struct, frozen=True):
         """An estimate whose interval is widened, if need be, to hold its value."""
         return cls(float(value), float(min(low, value)), float(max(high, value)))
 
+    @property
+    def digits(self) -> int:
+        """Decimals to print: three, or more where those would round a near miss to 0 or 1."""
+        margin = min(abs(self.value), abs(1 - self.value))
+        return min(max(3, 1 - math.floor(math.log10(margin or 1))), 6)
+
     def __str__(self) -> str:
-        return f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+        value, low, high = (f"{end:.{self.digits}f}" for end in (self.value, self.low, self.high))
+        return f"{value} ({low} to {high})"
 
 
 def proportion(hits: float, total: float) -> Estimate | None:
