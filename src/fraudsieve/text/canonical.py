@@ -1,0 +1,70 @@
+"""The one spelling of each kind of span, written from the fields that a rule captured.
+
+Every digit written comes from the text or from a table of words (a month's number, a scale).
+"""
+
+import calendar
+import re
+from collections.abc import Callable, Mapping
+from decimal import Context, Decimal
+
+Fields = Mapping[str, str]
+
+_EXACT = Context(prec=2000)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])(\d{2,3}\1)*\d{3}")
+
+
+def _number(fields: Fields) -> Decimal:
+    """A point or comma before exactly three digits marks thousands, unless a scale follows."""
+    written = fields["number"]
+    whole, point, fraction = written.replace(",", ".").rpartition(".")
+    decimal_despite_three = "scale" in fields and "." not in whole
+    if not point or (_THOUSANDS.fullmatch(written) and not decimal_despite_three):
+        whole, fraction = written, ""
+    digits = re.sub(r"\D", "", whole)
+    exact = Decimal(f"0{digits}.{fields.get('cents', fraction)}")
+    return _EXACT.multiply(exact, Decimal(fields.get("scale", 1))).normalize(_EXACT)
+
+
+def _amount(fields: Fields) -> str:
+    return f"{_number(fields):f} {fields.get('currency', '')}".rstrip()
+
+
+def _date(fields: Fields) -> str | None:
+    year = fields.get("year", "XXXX").rjust(3, "0").rjust(4, "2")
+    if "quarter" in fields:
+        return f"Q{fields['quarter']} {year}"
+    if "day" in fields:
+        leap_unless_known = int(year) if "year" in fields else 2000
+        if int(fields["day"]) > calendar.monthrange(leap_unless_known, int(fields["month"]))[1]:
+            return None
+    return "-".join([year, *(fields[part].zfill(2) for part in ("month", "day") if part in fields)])
+
+
+def _time(fields: Fields) -> str:
+    hour = int(fields["hour"])
+    if "half" in fields:
+        hour = hour % 12 + 12 * (fields["half"] == "pm")
+    seconds = f":{fields['second']}" if "second" in fields else ""
+    return f"{hour:02}:{fields.get('minute', '00')}{seconds} {fields.get('zone', '')}".rstrip()
+
+
+def _phone(fields: Fields) -> str:
+    return re.sub(r"^00(?=\d{10})", "+", fields["code"])
+
+
+def _reference(fields: Fields) -> str:
+    code = fields["code"]
+    return f"#{code.lstrip('0') or '0'}" if code.isdigit() else f"#{code.upper()}"
+
+
+WRITERS: dict[str, Callable[[Fields], str | None]] = {
+    "amount": _amount,
+    "currency": lambda fields: fields["currency"],
+    "date": _date,
+    "time": _time,
+    "phone": _phone,
+    "reference": _reference,
+    "abbreviation": lambda fields: fields["meaning"].replace("_", " "),
+}
+"""A writer returns None for what cannot be, such as the 31st of February."""

@@ -1,0 +1,122 @@
+"""The student's network, and how it learns from the grammars and the teacher."""
+
+import logging
+import random
+import warnings
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from fraudsieve.schema.progress import Progress
+from fraudsieve.text.descent import Descent, batches_by_length
+from fraudsieve.text.spans import OUTSIDE, TAGS
+from fraudsieve.text.student import BUCKETS, SLOTS, Clues
+from fraudsieve.text.templates import misspell
+from fraudsieve.text.tokens import Tokens
+
+WIDTH = 96
+DILATIONS = (1, 2, 4, 1)
+"""Together they let a token see eight tokens on either side."""
+BATCH = 48
+RAMP = 0.6
+"""The share of training over which trust passes from the grammars to the teacher."""
+FLOOR = 0.1
+"""The weight that the less trusted source of labels keeps."""
+TYPOS = 0.2
+"""The share of words misspelt after labelling, so that a slip does not change a word's tag."""
+
+
+class Lesson(NamedTuple):
+    """A text, its tags by rule, and the teacher's probabilities of shape (tokens, TAGS)."""
+
+    tokens: Tokens
+    rule: Tensor
+    teacher: Tensor
+
+
+class StudentNetwork(nn.Module):
+    """Clues of shape (texts, tokens, SLOTS) to logits of shape (texts, tokens, TAGS).
+
+    The paper's student is a second BERT. This one is a sum of embeddings under a few residual
+    convolutions, which is what fits in the time of a live decision.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = nn.Parameter(0.1 * torch.randn(BUCKETS, WIDTH))
+        self.norm = nn.LayerNorm(WIDTH)
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(WIDTH, WIDTH, 3, padding=dilation, dilation=dilation)
+            for dilation in DILATIONS
+        )
+        self.dropout = nn.Dropout1d(0.1)
+        self.head = nn.Linear(WIDTH, TAGS)
+
+    def forward(self, clues: Tensor) -> Tensor:
+        present = (clues > 0).float()
+        if self.training:  # the same sum, without a gradient as large as the batch of clues
+            bags = nn.functional.embedding_bag(
+                clues.flatten(0, 1), self.table, mode="sum", padding_idx=0
+            )
+            sums = bags.unflatten(0, clues.shape[:2])
+        else:
+            sums = (present.unsqueeze(2) @ self.table[clues]).squeeze(2)
+        # Padding stays zero, so that a text is tagged alike alone and in a batch.
+        real = present[:, :, :1].transpose(1, 2)
+        hidden = self.norm(sums).transpose(1, 2) * real
+        for convolution in self.convolutions:
+            hidden = hidden + convolution(self.dropout(hidden)).relu() * real
+        logits: Tensor = self.head(hidden.transpose(1, 2))
+        return logits
+
+    def export(self, path: Path) -> None:
+        # The exporter warns of its own deprecations and logs each optional library that it lacks.
+        logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                self.eval(),
+                (torch.ones(1, 5, SLOTS, dtype=torch.int64),),
+                path,
+                input_names=["clues"],
+                dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
+                external_data=False,
+                verbose=False,
+            )
+
+
+def weights(done: float) -> tuple[float, float]:
+    """The weights of the grammars' and of the teacher's labels, when this share is done."""
+    ramp = (done / RAMP) ** 2
+    return max(1 - ramp, FLOOR), min(ramp, 1)
+
+
+def distil(
+    lessons: Sequence[Lesson], clues: Clues, steps: int, rng: random.Random, progress: Progress
+) -> StudentNetwork:
+    """Train a student by cross-entropy against a mixture of the two sources' labels.
+
+    Trust passes to the teacher only on tokens where the grammars found nothing: a rule that
+    matches is seldom wrong, while its silence says little.
+    """
+    network = StudentNetwork()
+    descent = Descent({network: 6e-3}, steps)
+    batches = batches_by_length([lesson.tokens for lesson in lessons], BATCH)
+    rng.shuffle(batches)
+    for step, rows in zip(range(steps), cycle(batches)):
+        batch = [lessons[row] for row in rows]
+        noisy = [clues.of_text(misspell(lesson.tokens.keys, TYPOS, rng)) for lesson in batch]
+        inputs = pad_sequence([torch.from_numpy(text) for text in noisy], batch_first=True)
+        logits = network(inputs)[inputs[:, :, 0] > 0]
+        rule = torch.cat([lesson.rule for lesson in batch])
+        teacher = torch.cat([lesson.teacher for lesson in batch])
+        of_rule, of_teacher = weights(step / steps)
+        trust = torch.where(rule == OUTSIDE, of_teacher / (of_rule + of_teacher), FLOOR)
+        target = torch.lerp(nn.functional.one_hot(rule, TAGS).float(), teacher, trust[:, None])
+        descent.step(nn.functional.cross_entropy(logits, target))
+        progress("Training the student", (step + 1) / steps)
+    return network
