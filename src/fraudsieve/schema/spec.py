@@ -18,6 +18,8 @@ COSTS, MODEL = "costs and capacity", "model"
 
 Setting = bool | int | float | str
 Kind = Literal["number", "category", "key", "time", "role", "unused"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 def flag(group: str, metavar: str, description: str) -> msgspec.Meta:
@@ -30,10 +32,23 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     A `key` names a thing (a card, a device); a `category` is one of a few values; a `time` is a
     moment other than the transaction's own. A `role` column (label, id, time, label time, status)
     fills a reserved column of the records and is no input. `why` says why a column is `unused`.
+    The rest are forms seen in training, which settle what a later file leaves in doubt.
     """
 
     kind: Kind
     why: str = ""
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    serial: bool = False
+    """Whether numbers in this column of times are a spreadsheet's count of days."""
+    optional: bool = False
+    """Whether this amount is commonly blank, so that a blank is no fault."""
+    currency: str = ""
+    """The one currency whose sign stood beside this amount."""
+    within: str = ""
+    """The amount whose signs fill this column, in a table with no column of currencies."""
+    cards: bool = False
+    """Whether these ids are card numbers, and not just long numbers of which a few look so."""
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -73,8 +88,9 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
         flag(READING, "UNIT", "the unit of a numeric time: us, ms, s, m, h or d"),
     ] = None
     timezone: Annotated[str, flag(READING, "ZONE", "the zone of times without one")] = "UTC"
-    date_order: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None, flag(READING, "ORDER", "dmy, mdy or ymd")
+    date_order: Annotated[DateOrder | None, flag(READING, "ORDER", "dmy, mdy or ymd")] = None
+    decimal: Annotated[
+        DecimalMark | None, flag(READING, "MARK", "the decimal mark: a point or a comma")
     ] = None
     sheet: Annotated[str | None, flag(READING, "NAME", "the sheet of a workbook")] = None
 

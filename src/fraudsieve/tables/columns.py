@@ -1,0 +1,82 @@
+"""Parsing a table's columns by their kinds."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import polars as pl
+
+from fraudsieve.schema.records import FAILED, ID, LABEL_TIME, TIME
+from fraudsieve.schema.spec import Spec
+from fraudsieve.tables.cells import Parsed, as_text
+from fraudsieve.tables.keys import category, identifier, key, texts
+from fraudsieve.tables.moments import clock_for, joined
+from fraudsieve.tables.numbers import currencies, numbers
+from fraudsieve.tables.sources import Raw
+from fraudsieve.tables.table import Faults
+
+BLANK = "is blank"
+
+
+def other_currency(expected: str) -> str:
+    return f"is not in {expected.upper()} like the other amounts"
+
+
+def parse_columns(raw: Raw, spec: Spec, faults: Faults) -> dict[str, pl.Series]:
+    """The columns of the records that this table has, all but the label."""
+    roles = {TIME: spec.time, ID: spec.id, LABEL_TIME: spec.label_time, FAILED: spec.status}
+    sources = {target: name for target, name in roles.items() if name}
+    sources |= {name: spec.columns[name].within or name for name in spec.fields}
+    cells = {
+        target: joined([raw.cells[part] for part in spec.parts(name)])
+        for target, name in sources.items()
+        if spec.parts(name)[0] in raw.cells.columns
+    }
+    # Polars releases the interpreter while it works, so columns are parsed side by side.
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        parsed = list(pool.map(partial(_parse, spec), cells, cells.values()))
+    for target, column in zip(cells, parsed, strict=True):
+        if column.causes:
+            faults.add(sources[target], cells[target], column.causes)
+    return {target: column.values for target, column in zip(cells, parsed, strict=True)}
+
+
+def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
+    if target == TIME:
+        return _required(clock_for(spec, spec.time or "").moments(cells))
+    if target == LABEL_TIME:
+        return clock_for(spec, cells.name).moments(cells)
+    if target == ID:
+        return texts(cells, key if spec.columns[cells.name].cards else identifier)
+    if target == FAILED:
+        status = texts(cells, category)
+        return Parsed(status.values.is_in([category(v) for v in spec.failed]), status.causes)
+    column = spec.columns[target]
+    if target == spec.amount:
+        return _amounts(spec, cells)
+    if column.within:
+        return Parsed(currencies(cells))
+    if column.kind == "number":
+        return numbers(cells, column.decimal)
+    if column.kind == "time":
+        return clock_for(spec, target).moments(cells)
+    return texts(cells, key if column.kind == "key" else category)
+
+
+def _amounts(spec: Spec, cells: pl.Series) -> Parsed:
+    column = spec.columns[cells.name]
+    # Widened as it stands, a 32-bit 12.3 would gain digits that its CSV spelling lacks.
+    amounts = numbers(as_text(cells) if cells.dtype == pl.Float32 else cells, column.decimal)
+    if spec.currency is None and cells.dtype == pl.String:
+        signs = currencies(cells)
+        if signs.null_count() < len(signs):
+            expected = column.currency or signs.drop_nulls().mode().sort()[0]
+            foreign = dict.fromkeys((signs != expected).arg_true(), other_currency(expected))
+            amounts = Parsed(amounts.values, foreign | amounts.causes)
+    return amounts if column.optional else _required(amounts)
+
+
+def _required(parsed: Parsed) -> Parsed:
+    if not parsed.values.has_nulls():
+        return parsed
+    blanks = dict.fromkeys(parsed.values.is_null().arg_true(), BLANK)
+    return Parsed(parsed.values, blanks | parsed.causes)

@@ -1,0 +1,135 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+
+from fraudsieve.schema.errors import InputError
+from fraudsieve.tables.layout import HEAD_ROWS, Page, find_header
+from fraudsieve.tables.limits import LONGEST_CELL, check_shape, oversized
+from fraudsieve.tables.names import FAULT, ROW, headings
+
+SEPARATORS = ",;\t|"
+HEAD_BYTES = 2**20
+
+_BATCH = 50_000
+_FLOAT = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]+)?(?:[eE]-[0-9]+)?)?").fullmatch
+_PROVES_POINT = re.compile(r"\.(?:[1-9]|[0-9][1-9]|[0-9]{3,}[1-9])$").search
+
+
+def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
+    """Cells are text, except that columns of plain fractions are floats unless `verbatim`."""
+    try:
+        separator, head, index = _survey(name, data[:HEAD_BYTES])
+        names = headings(head[index])
+        floats = [] if verbatim else _float_columns(head[index + 1 :], names)
+        cells = _regular(data, separator, head[: index + 1], names, floats)
+        if cells is None:
+            cells = _irregular(name, data, separator, index, names)
+    except csv.Error:
+        raise oversized(name) from None
+    return Page(name, cells, separator)
+
+
+def check_head(name: str, head: bytes) -> None:
+    """Refuse, from its first bytes, a file whose first line is already past a limit."""
+    line = re.split(rb"[\r\n]", head, maxsplit=1)[0]
+    if not line.lstrip(b"\xef\xbb\xbf ").startswith((b"{", b"[")):
+        check_shape(name, max(line.count(mark.encode()) for mark in SEPARATORS))
+        if len(line) >= HEAD_BYTES:
+            raise oversized(name)
+
+
+def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace", newline="")
+    return csv.reader(text, delimiter=separator, skipinitialspace=True)
+
+
+def _survey(name: str, data: bytes) -> tuple[str, list[list[str]], int]:
+    """The separator that makes the best table of the first rows, those rows, and the header's."""
+    heads = {mark: list(islice(_rows(data, mark), HEAD_ROWS)) for mark in SEPARATORS}
+    headers = {mark: find_header(rows) for mark, rows in heads.items()}
+    separator = max(SEPARATORS, key=lambda mark: headers[mark][1])
+    if not any(map(any, heads[separator])):
+        raise InputError(f"{name} is empty; export it again.")
+    index = headers[separator][0]
+    check_shape(name, len(heads[separator][index]))
+    return separator, heads[separator], index
+
+
+def _float_columns(rows: Sequence[Sequence[str]], names: list[str]) -> list[str]:
+    columns = zip(*(row for row in rows if len(row) == len(names)), strict=True)
+    return [
+        name
+        for name, cells in zip(names, columns, strict=False)
+        if all(map(_FLOAT, cells)) and any(map(_PROVES_POINT, cells))
+    ]
+
+
+def _regular(
+    data: bytes, separator: str, head: list[list[str]], names: list[str], floats: list[str]
+) -> pl.DataFrame | None:
+    """Polars' reading of a file in which every row has every cell; None for any other file."""
+    start = data[:HEAD_BYTES]
+    if start.count(b"\r") > start.count(b"\r\n") or f'{separator} "'.encode() in start:
+        return None
+    try:
+        cells = pl.read_csv(
+            data,
+            has_header=False,
+            skip_lines=len(head) + sum(cell.count("\n") for row in head for cell in row),
+            separator=separator,
+            schema={name: pl.Float64 if name in floats else pl.String for name in names},
+            truncate_ragged_lines=False,
+        )
+    except pl.exceptions.PolarsError:
+        return _regular(data, separator, head, names, []) if floats else None
+    text = pl.col(pl.String)
+    sizes = cells.select(text.str.len_bytes().max())
+    if any((size[0] or 0) > LONGEST_CELL for size in sizes):
+        return None
+    if cells[names[-1]].has_nulls():
+        # Polars fills a short row with nulls, so count whether any separator is missing.
+        filled = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+        quoted = cells.select(text.str.count_matches(separator, literal=True).sum())
+        above = sum(max(len(row) - 1, 0) + "".join(row).count(separator) for row in head)
+        between = data.count(separator.encode()) - above - sum(count[0] for count in quoted)
+        if between != filled * (len(names) - 1):
+            return None
+    return cells.with_row_index(ROW, len(head) + 1)
+
+
+def _irregular(
+    name: str, data: bytes, separator: str, header: int, names: list[str]
+) -> pl.DataFrame:
+    """Read row by row, keeping those with too few or too many cells as faults."""
+    rows = islice(_rows(data, separator), header + 1, None)
+    schema = dict.fromkeys([*names, FAULT], pl.String)
+    width = len(names)
+    batches = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, _BATCH)):
+        for row in batch:
+            fault = ""
+            if len(row) > width and "".join(row[width:]).strip():
+                fault = "the row has more cells than the header"
+                row[width - 1] = separator.join(row[width - 1 :])
+            elif len(row) < width and "".join(row).strip():
+                fault = "the row has fewer cells than the header"
+            row[width:] = [""] * (width - len(row)) + [fault]
+        batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    cells = pl.concat(batches).select(pl.all().replace("", None))
+    _check_quotes(name, cells, separator, header)
+    return cells.with_row_index(ROW, header + 2)
+
+
+def _check_quotes(name: str, cells: pl.DataFrame, separator: str, header: int) -> None:
+    """A quote left open swallows the rows after it, which then sit in one cell of a short row."""
+    swallowed = rf"\n(?:[^\n{separator}]*[{separator}]){{{max(cells.width - 2, 1)}}}"
+    broken = cells.with_row_index(ROW, header + 2).filter(pl.col(FAULT).is_not_null())
+    rows = broken.filter(pl.any_horizontal(pl.col(pl.String).str.contains(swallowed)))[ROW]
+    if len(rows):
+        raise InputError(f"{name}, row {rows[0]}: a quote is never closed; close or remove it.")

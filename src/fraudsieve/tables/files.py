@@ -1,0 +1,157 @@
+"""Opening a file by what it holds, whatever it is called: packed or not, in any encoding."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+import polars as pl
+
+from fraudsieve.schema.errors import InputError
+from fraudsieve.tables.delimited import HEAD_BYTES, check_head, read_delimited
+from fraudsieve.tables.frames import flat
+from fraudsieve.tables.json_lines import read_json
+from fraudsieve.tables.layout import Page
+from fraudsieve.tables.limits import ALWAYS_UNPACKED, check_shape, check_size
+from fraudsieve.tables.names import ROW, vocabulary
+
+_TABLES = vocabulary(
+    ".csv .tsv .parquet .pq .jsonl .ndjson .xlsx .xlsm .xls .ods .gz .bz2 .xz .zip"
+)
+_PERHAPS_TABLES = vocabulary(".txt .json .dat")
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_DAMAGED = (
+    EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
+    pl.exceptions.PolarsError, pl.exceptions.PanicException,
+)  # fmt: skip
+
+
+def pages(path: Path, sheet: str | None, verbatim: bool) -> Iterator[Page]:
+    """The tables in a file, or in the files of a folder by the order of their names."""
+    if path.is_dir():
+        inside = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
+        for name in _tables(str(path), inside):
+            yield from pages(path / name, sheet, verbatim)
+        return
+    try:
+        with path.open("rb") as file:
+            stream = file if file.seekable() else io.BytesIO(file.read())
+            yield from _opened(str(path), stream, sheet, verbatim)
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist; check the path.") from None
+    except _DAMAGED as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged ({cause}); export it again.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
+
+
+def _tables(place: str, names: list[str]) -> list[str]:
+    visible = [
+        name
+        for name in sorted(names)
+        if not any(part.startswith((".", "_", "~$")) for part in PurePath(name).parts)
+    ]
+    for suffixes in (_TABLES, _PERHAPS_TABLES):
+        if found := [name for name in visible if PurePath(name).suffix.lower() in suffixes]:
+            return found
+    raise InputError(f"{place} holds no CSV, Parquet, Excel or JSON Lines file; check the path.")
+
+
+def _opened(name: str, file: IO[bytes], sheet: str | None, verbatim: bool) -> Iterator[Page]:
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    magic = file.read(8)
+    file.seek(0)
+    unpack = next((how for start, how in _UNPACKERS.items() if magic.startswith(start)), None)
+    if magic.startswith(b"PAR1"):
+        yield _parquet(name, file)
+    elif magic.startswith(b"PK\x03\x04"):
+        yield from _archive(name, file, size, sheet, verbatim)
+    elif unpack:
+        with unpack(file) as unpacked:
+            yield _page(name, _unpacked(name, unpacked, size), sheet, verbatim)
+    else:
+        check_size(name, size, size)
+        check_head(name, file.read(HEAD_BYTES))
+        file.seek(0)
+        yield _page(name, file.read(size), sheet, verbatim)
+
+
+def _archive(
+    name: str, file: IO[bytes], size: int, sheet: str | None, verbatim: bool
+) -> Iterator[Page]:
+    with zipfile.ZipFile(file) as archive:
+        check_size(name, size, sum(member.file_size for member in archive.infolist()))
+        if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+            file.seek(0)
+            yield _workbook(name, file.read(), sheet)
+            return
+        for member in _tables(name, archive.namelist()):
+            try:
+                data = archive.read(member)
+            except (RuntimeError, NotImplementedError):
+                raise InputError(f"{name} is locked or oddly packed; unpack it first.") from None
+            if member.lower().endswith(".zip"):
+                raise InputError(f"{name} holds another archive; unpack it first.")
+            yield from _opened(f"{name}/{member}", io.BytesIO(data), sheet, verbatim)
+
+
+def _unpacked(name: str, stream: IO[bytes], packed: int) -> bytes:
+    """A large stream is measured before it is held, so that a refusal needs little memory."""
+    head = stream.read(HEAD_BYTES)
+    check_head(name, head)
+    chunks, size = [head], len(head)
+    while chunk := stream.read(8 * HEAD_BYTES):
+        size += len(chunk)
+        check_size(name, packed, size)
+        if size <= ALWAYS_UNPACKED // 2:
+            chunks.append(chunk)
+    if size <= ALWAYS_UNPACKED // 2:
+        return b"".join(chunks)
+    stream.seek(0)
+    return stream.read(size)
+
+
+def _parquet(name: str, file: IO[bytes]) -> Page:
+    scan = pl.scan_parquet(file)
+    check_shape(name, len(scan.collect_schema()), scan.select(pl.len()).collect().item())
+    return Page(name, flat(scan.collect()).with_row_index(ROW, 1), loose=False)
+
+
+def _workbook(name: str, data: bytes, sheet: str | None) -> Page:
+    from fraudsieve.tables.workbook import read_workbook
+
+    return read_workbook(name, data, sheet)
+
+
+def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
+    if data.startswith(b"PAR1"):
+        return _parquet(name, io.BytesIO(data))
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return _workbook(name, data, sheet)
+    data = _utf8(name, data)
+    if data[:4096].lstrip().startswith((b"{", b"[{", b"[\n", b"[\r", b"[ ")):
+        return read_json(name, data)
+    return read_delimited(name, data, verbatim)
+
+
+def _utf8(name: str, data: bytes) -> bytes:
+    if data.isascii():
+        return data
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise InputError(f"{name} is not a table in a known encoding; save it as UTF-8 CSV.")
+    return str(text).removeprefix("\ufeff").encode()

@@ -1,0 +1,93 @@
+"""The canonical text of ids, keys and categories: `123`, `123.0` and `" 123"` are one value."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+import polars as pl
+
+from fraudsieve.tables.cards import DIGIT_RUN, SHORTEST, SMALLEST, mask_text
+from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, blank, patch, sample, spell, tidy, where
+from fraudsieve.tables.limits import LONGEST_VALUE
+
+_FRACTIONAL = r"-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|-?[0-9][eE][+-][0-9]{2}"
+_IS_FRACTIONAL = re.compile(_FRACTIONAL).fullmatch
+_WRAPPED = re.compile(r"""=?"([^"]*)"|'([^']*)'|'([0-9]+)""").fullmatch
+# Anything that `_written` might change: odd characters and spaces, quotes, a last stop, fractions.
+_UNTIDY = rf"""[^ -~]|  |^[ '"=]|[ .]$|^(?:{_FRACTIONAL})$"""
+
+
+def identifier(value: Any) -> str | None:
+    """A transaction's id. It keeps its case, since many systems issue ids that differ only so."""
+    text = _written(value)
+    return None if text.casefold() in ABSENT else text
+
+
+def key(value: Any) -> str | None:
+    """The name of a customer, card or other thing. "unknown" names nothing."""
+    if type(value) is int and 0 <= value < SMALLEST:
+        return str(value)
+    text = _written(value).casefold()
+    return None if text in ABSENT else mask_text(text)
+
+
+def category(value: Any) -> str | None:
+    text = _written(value).casefold()
+    return None if text in BLANKS else mask_text(text)
+
+
+def readable(value: Any) -> str:
+    """A category as it was written, for the names of classes."""
+    text = mask_text(_written(value))
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def texts(cells: pl.Series, scalar: Callable[[Any], str | None]) -> Parsed:
+    """A column through `identifier`, `key` or `category`."""
+    if cells.dtype.is_float():
+        whole = where((cells == cells.floor()) & (cells.abs() < SMALLEST) & (cells != 0), cells)
+        fast = whole.cast(pl.Int64).cast(pl.String)
+        if cells.dtype == pl.Float32:
+            return patch(cells.cast(pl.String), blank(pl.String, len(cells)), scalar)
+        return patch(cells, fast, scalar)
+    text = cells.cast(pl.String)
+    if cells.dtype.is_integer():
+        short = cells.cast(pl.Float64).abs() < SMALLEST
+        return patch(text, text if scalar is identifier else where(short, text), scalar)
+    few = sample(text)
+    if few.n_unique() > 0.98 * len(few):
+        return patch(text, _plain(text, scalar), scalar)
+    distinct = text.drop_nulls().unique()
+    values = patch(distinct, _plain(distinct, scalar), scalar)
+    if values.causes:
+        return patch(text, _plain(text, scalar), scalar)
+    if values.values.equals(distinct):
+        return Parsed(text)
+    return Parsed(text.replace_strict(distinct, values.values, default=None))
+
+
+def _plain(text: pl.Series, scalar: Callable[[Any], str | None]) -> pl.Series:
+    """The canonical values that need no more than lower case; null for the others."""
+    sizes = text.str.len_bytes()
+    if not text.str.contains("^$|[^0-9]").any():
+        return where(sizes <= (LONGEST_VALUE if scalar is identifier else SHORTEST - 1), text)
+    lower = text.str.to_lowercase()
+    untidy = _UNTIDY if scalar is identifier else f"{_UNTIDY}|{DIGIT_RUN}"
+    clean = ~text.str.contains(untidy) & ~lower.is_in(list(ABSENT)) & (sizes <= LONGEST_VALUE)
+    return where(clean, text if scalar is identifier else lower)
+
+
+def _written(value: Any) -> str:
+    text = value if type(value) is str else spell(value)
+    if text.isascii() and text.isalnum() and len(text) <= LONGEST_VALUE:
+        return text
+    text = tidy(text)
+    if text[:1] in "='\"" and (wrapped := _WRAPPED(text)):
+        text = wrapped[wrapped.lastindex or 0].strip()
+    if _IS_FRACTIONAL(text):
+        whole, _, fraction = f"{Decimal(text):f}".partition(".")
+        if "e" not in text.lower():
+            whole = text.partition(".")[0]
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return text[:-1] if text[-1:] == "." and text[:-1].isalpha() else text

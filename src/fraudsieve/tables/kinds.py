@@ -1,0 +1,149 @@
+"""Guessing what the columns without a role are: keys, numbers, categories, times, or of no use."""
+
+from collections.abc import Sequence
+
+from fraudsieve.schema.spec import Column
+from fraudsieve.tables import vocabulary as known
+from fraudsieve.tables.names import words
+from fraudsieve.tables.roles import NEARLY_ALL, is_row_number
+from fraudsieve.tables.shapes import MOSTLY, Shape
+
+MOST_ENTITIES = 6
+FEWEST_KEYS = 10
+"""With fewer distinct values a column is a category, unless it is named as the customer."""
+MANY_LEVELS = 1_000
+
+_CUSTOMER, _ACCOUNT, _CARD, _MERCHANT, _DEVICE, _CONTACT, _PLACE = range(len(known.THINGS))
+_NAMELESS = _PLACE - 0.5
+_THINGS = frozenset().union(*known.THINGS)
+
+
+def guess_parties(shapes: Sequence[Shape]) -> tuple[str | None, str | None]:
+    """The sender and the receiver, if the names show both."""
+    found = []
+    for side in (known.SENDER, known.RECEIVER):
+        ranks = {shape: _rank(shape) for shape in shapes if shape.words & side}
+        keys = [
+            shape
+            for shape, rank in ranks.items()
+            if rank is not None and rank < _PLACE and not shape.words & {"ip", "zip", "city"}
+        ]
+        found.append(max(keys, key=lambda shape: shape.distinct, default=None))
+    sender, receiver = found
+    if sender is None or receiver is None or sender is receiver:
+        return None, None
+    return sender.name, receiver.name
+
+
+def guess_entities(shapes: Sequence[Shape], parties: Sequence[str]) -> tuple[str, ...]:
+    """The keys that recur, the most like a customer first, and one of each sort before a second."""
+    ranked: list[tuple[float, Shape]] = []
+    for shape in shapes:
+        rank = _rank(shape)
+        if shape.name in parties:
+            ranked.append((_ACCOUNT - 0.5 if shape.name == parties[0] else _MERCHANT - 0.5, shape))
+        elif rank is not None and shape.distinct <= NEARLY_ALL * shape.filled:
+            ranked.append((rank, shape))
+    ranked.sort(
+        key=lambda pair: (
+            pair[0],
+            -round(pair[1].filled / len(pair[1].cells), 1),
+            -pair[1].distinct,
+        )
+    )
+    # Of card1, card2 and card3, the most varied is the card and the others describe it.
+    sorts: dict[frozenset[str], tuple[float, Shape]] = {}
+    for rank, shape in ranked:
+        sorts.setdefault(frozenset(shape.words or [shape.name]), (rank, shape))
+    firsts = {rank: shape for rank, shape in reversed(sorts.values())}
+    chosen = sorted(sorts.values(), key=lambda pair: pair[1] is not firsts[pair[0]])[:MOST_ENTITIES]
+    return tuple(shape.name for _, shape in sorted(chosen, key=lambda pair: pair[0]))
+
+
+def guess_kind(shape: Shape, files: int, keep: bool) -> Column:
+    """How to read a column that has no role. With `keep` it is never unused."""
+    if not keep and (why := _useless(shape, files)):
+        return Column("unused", why)
+    if shape.dated:
+        return Column("time")
+    if shape.type == "number" and not _names_things(shape):
+        return Column("number")
+    return Column("category")
+
+
+def _useless(shape: Shape, files: int) -> str:
+    if shape.type == "empty":
+        return "it is empty"
+    if shape.constant:
+        return "it has one value"
+    if shape.dated:
+        return ""
+    if shape.type == "number":
+        if shape.whole and is_row_number(shape, files):
+            return "it is a row number"
+        if not _names_things(shape):
+            return ""
+    share = 0.5 if shape.distinct > MANY_LEVELS else MOSTLY
+    if shape.distinct > max(share * shape.filled, FEWEST_KEYS):
+        return "nearly every value is different"
+    return ""
+
+
+def _names_things(shape: Shape) -> bool:
+    """Whether a column of figures holds codes, which have no size."""
+    if not shape.whole:
+        return False
+    last = words(shape.name)[-1:]
+    named = (
+        shape.words & known.IDENTIFYING and last and last[0].endswith(("id", "ref", "reference"))
+    )
+    thing = shape.words & _THINGS and shape.words & known.IDENTIFYING and _plainly_a_thing(shape)
+    return bool(shape.coded or named or thing or known.CODES.intersection(last))
+
+
+def _plainly_a_thing(shape: Shape) -> bool:
+    """`customer_id` names a customer; `customer_age` and `num_cards` say something about one."""
+    counts = words(shape.name)[:1] in (["num"], ["n"]) and shape.whole and shape.distinct < 50
+    return not counts and shape.words <= _THINGS | known.THING_FILLERS | known.TRANSACTION
+
+
+def _rank(shape: Shape) -> float | None:
+    """How far down the list of THINGS a column's values are; None if they are no keys."""
+    if shape.dated or shape.type not in ("text", "number"):
+        return None
+    tiers = [tier for tier, names in enumerate(known.THINGS) if shape.words & names]
+    if shape.type == "number" and not shape.whole and "ip" not in shape.words:
+        return None
+    if shape.cards:
+        return _CARD
+    if shape.words & known.TRANSACTION and not tiers:
+        return None
+    identifies = bool(shape.words & known.IDENTIFYING)
+    if tiers and _plainly_a_thing(shape):
+        tier = tiers[-1]
+        figures = shape.type == "text" and any(map(str.isdigit, "".join(shape.texts[:5])))
+        surely = tier == _CUSTOMER or (tier < _PLACE and (identifies or figures))
+        fewest = (2 if identifies or figures else 3) if surely else FEWEST_KEYS
+        if shape.distinct < fewest:
+            return None
+        if shape.words & (known.SENDER | known.RECEIVER) and shape.addresses:
+            tier = min(tier, _CONTACT)
+        return max(tier, _MERCHANT) if shape.words & known.RECEIVER else tier
+    if shape.type == "number" and not _names_things(shape) and not _sided(shape):
+        return None
+    if shape.distinct < FEWEST_KEYS:
+        return None
+    if _sided(shape):
+        return _ACCOUNT if shape.words & known.SENDER else _MERCHANT
+    if shape.addresses:
+        return _CONTACT
+    varied = shape.type == "text" and shape.distinct > 100
+    if varied and all(" " not in text and not text.isalpha() for text in shape.texts[:50]):
+        return _NAMELESS if shape.distinct <= MOSTLY * shape.filled else None
+    named = identifies and words(shape.name)[-1].endswith("id") and shape.distinct > 30
+    return _NAMELESS if named else None
+
+
+def _sided(shape: Shape) -> bool:
+    sides = known.SENDER | known.RECEIVER
+    return bool(shape.words & sides) and shape.words <= known.THING_FILLERS

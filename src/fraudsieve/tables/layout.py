@@ -1,0 +1,81 @@
+"""Where the table is on a page that also has titles, empty rows and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from fraudsieve.tables.names import FAULT, ROW, UNNAMED
+
+HEAD_ROWS = 60
+"""The header is looked for among this many rows."""
+
+_VALUE = re.compile(r"[-+($€£]* ?[0-9][-+0-9.,:/ TZeE)%€]*").fullmatch
+_TOTAL = re.compile(
+    r"(grand |sub)?(totals?|totaux|totale|totaal|sum|summe|gesamt|итого|合计|合計)\W*",
+    re.IGNORECASE,
+).fullmatch
+
+
+@dataclass(frozen=True)
+class Page:
+    """One file's cells, with ROW and perhaps FAULT beside them.
+
+    `separator` is that of a delimited file, which hints at its decimal mark. A `loose` page
+    may have empty rows and totals, whereas each row of a frame or Parquet file is a transaction.
+    """
+
+    name: str
+    cells: pl.DataFrame
+    separator: str = ""
+    loose: bool = True
+
+
+def find_header(rows: Sequence[Sequence[str | None]]) -> tuple[int, float]:
+    """The index of the first row with the most names, and how much the rows look like a table."""
+    widths = Counter(len(row) for row in rows if any(row))
+    if not widths:
+        return 0, 0.0
+    width = max(widths, key=lambda width: (widths[width] * (width - 1), width))
+    names = [
+        len({cell for cell in row if cell and cell.strip() and not _VALUE(cell.strip())})
+        * (abs(len(row) - width) <= 1)
+        for row in rows
+    ]
+    # One more name than the first candidate is a row of text under a header with a gap in it.
+    best = max(names)
+    index = next(i for i, count in enumerate(names) if count >= best - (best > 4))
+    below = [len(row) for row in rows[index:] if any(row)]
+    even = below.count(width) / len(below) if below else 0.0
+    return index, (names[index] + 1) * even * (width > 1)
+
+
+def trim(cells: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
+    """Drop empty rows, nameless empty columns and a last row of totals, whose number is given."""
+    names = [name for name in cells.columns if name not in (ROW, FAULT)]
+    if all(cells[name].has_nulls() or cells[name].dtype == pl.String for name in names):
+        rows = pl.int_range(len(cells), eager=True)
+        for name in sorted(names, key=lambda name: cells[name].null_count()):
+            rows = rows.filter(_empty(cells[name].gather(rows)))
+        if FAULT in cells.columns:
+            rows = rows.filter(cells[FAULT].gather(rows).is_null())
+        if len(rows):
+            cells = cells.filter(~pl.int_range(pl.len()).is_in(rows.implode()))
+    cells = cells.drop(
+        name for name in names if name.startswith(UNNAMED) and _empty(cells[name]).all()
+    )
+    if len(cells) > 1:
+        last, before = (cells.drop(ROW, FAULT, strict=False).row(index) for index in (-1, -2))
+        filled = [cell for cell in last if cell is not None and str(cell).strip()]
+        fewer = len(filled) < sum(cell is not None for cell in before)
+        if fewer and filled and _TOTAL(str(filled[0]).strip()) and filled[0] not in before:
+            return cells.head(-1), cells[ROW][-1]
+    return cells, None
+
+
+def _empty(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return (cells.str.strip_chars_start().str.len_bytes() == 0).fill_null(True)

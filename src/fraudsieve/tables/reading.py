@@ -1,0 +1,164 @@
+"""From a source to a `Table`: once to learn its spec, and after that by the spec."""
+
+from dataclasses import replace as replace_fields
+
+import polars as pl
+from msgspec.structs import replace
+
+from fraudsieve.schema.errors import InputError
+from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, TIME, UNLABELLED
+from fraudsieve.schema.spec import Spec
+from fraudsieve.tables.cards import TOKEN, check_secret, fingerprint
+from fraudsieve.tables.cells import blank, shown
+from fraudsieve.tables.columns import parse_columns
+from fraudsieve.tables.forms import learn_currency, settle
+from fraudsieve.tables.inference import complete
+from fraudsieve.tables.keys import category, texts
+from fraudsieve.tables.labels import Labeller, learn_classes
+from fraudsieve.tables.names import matches, no_such_column
+from fraudsieve.tables.sources import Raw, Source, load
+from fraudsieve.tables.table import Faults, Table
+
+
+def learn(source: Source, spec: Spec) -> Table:
+    """Read a training table, and complete the spec with its roles, forms and classes."""
+    raw = _renamed(load(source, spec.sheet), spec)
+    spec = complete(spec, raw)
+    _check_columns(raw, spec, training=True)
+    spec = settle(learn_currency(spec, raw), raw, training=True)
+    notes = [
+        f"{file} has no column {name}, so it is blank in that file's rows."
+        for name, file in raw.lacking.items()
+        if spec.columns[name].kind != "unused"
+    ]
+    faults = Faults(raw, spec)
+    columns = parse_columns(raw, spec, faults)
+    if spec.label:
+        cells = raw.cells[spec.label]
+        classes, ordered, guesses = learn_classes(spec, cells.filter(faults.good()))
+        spec = replace(spec, classes=classes, ordered=ordered)
+        labels = Labeller(spec).indexes(cells)
+        faults.add(spec.label, cells, labels.causes)
+        columns[LABEL] = labels.values
+        notes += guesses
+        spec = _with_enough_classes(spec, raw, labels.values.filter(faults.good()))
+    if spec.timing == "order":
+        notes.append(
+            f"{spec.time} gives only the order of rows; pass --time-unit (such as s or h) "
+            "to have windows of time as well."
+        )
+    tokens = any(
+        values.dtype == pl.String
+        and values.str.contains("card-", literal=True).any()
+        and values.str.contains(TOKEN).any()
+        for values in columns.values()
+    )
+    spec = replace(spec, secret_fingerprint=fingerprint() if tokens else None)
+    return _table(raw, spec, columns, faults, notes)
+
+
+def read(source: Source, spec: Spec) -> Table:
+    """Read a table by a completed spec. Only the model's inputs and the time must be there."""
+    check_secret(spec)
+    raw = _renamed(load(source, spec.sheet), spec)
+    _check_columns(raw, spec, training=False)
+    faults = Faults(raw, spec)
+    columns = parse_columns(raw, settle(spec, raw, training=False), faults)
+    notes = []
+    if spec.label and spec.label in raw.cells.columns:
+        cells = raw.cells[spec.label]
+        labels = Labeller(spec).indexes(cells)
+        unknown = [row for row in labels.causes if row not in faults.rows]
+        if unknown:
+            notes.append(
+                f"{raw.place(unknown[0])}: {spec.label} {shown(cells[unknown[0]])} "
+                f"{labels.causes[unknown[0]]}; rows with such labels count as unlabelled."
+            )
+        known = (labels.values != UNLABELLED).any()
+        if known or texts(cells, category).values.is_not_null().any():
+            columns[LABEL] = labels.values
+    return _table(raw, spec, columns, faults, notes)
+
+
+def _renamed(raw: Raw, spec: Spec) -> Raw:
+    """The table with its columns under the spec's spelling of their names."""
+    names = {written: name for name, written in matches(spec.columns, raw.cells.columns).items()}
+    lacking = {names.get(name, name): file for name, file in raw.lacking.items()}
+    return replace_fields(raw, cells=raw.cells.rename(names), lacking=lacking)
+
+
+def _check_columns(raw: Raw, spec: Spec, training: bool) -> None:
+    inputs = [name for name in spec.fields if not spec.columns[name].within]
+    for name in inputs + (spec.parts(spec.time) if spec.time else []):
+        if name not in raw.cells.columns:
+            others = [other for other in raw.cells.columns if other not in spec.columns]
+            if others:
+                raise no_such_column(raw.name, name, raw.cells.columns, "for the model to read")
+        if name not in raw.cells.columns or (name in raw.lacking and not training):
+            raise InputError(
+                f"{raw.lacking.get(name, raw.name)} has no column {name!r}, which the model "
+                "reads; add it, with blanks where it is not known.",
+                name,
+            )
+
+
+def _with_enough_classes(spec: Spec, raw: Raw, labels: pl.Series) -> Spec:
+    present = [spec.classes[index] for index in labels.unique() if 0 <= index < len(spec.classes)]
+    if len(present) >= 2:
+        return spec
+    if spec.model == "anomaly":
+        return spec
+    found = f"only one class, {shown(present[0])}" if present else "no labels"
+    blanks = " (blanks count as unlabelled)" * (UNLABELLED in labels)
+    raise InputError(
+        f"{spec.label} in {raw.name} has {found}{blanks}; training needs both normal and "
+        "fraudulent rows, or --model anomaly.",
+        spec.label,
+    )
+
+
+def _table(
+    raw: Raw, spec: Spec, columns: dict[str, pl.Series], faults: Faults, notes: list[str]
+) -> Table:
+    types = {
+        ID: pl.String,
+        TIME: pl.Int64,
+        LABEL: pl.Int16,
+        LABEL_TIME: pl.Int64,
+        FAILED: pl.Boolean,
+    }
+    absent = {name: blank(dtype, len(raw.cells)) for name, dtype in types.items()}
+    records = pl.DataFrame(absent | columns).select(pl.selectors.by_name(*spec.fields, *types))
+    repeats = blank(pl.Int64, len(records))
+    ids = None
+    if spec.id and ID in columns:
+        cells = raw.cells[spec.id]
+        keeps_type = cells.dtype.is_integer() and not spec.columns[spec.id].cards
+        ids = cells if keeps_type else columns[ID].alias(spec.id)
+        if not spec.id_is_row_number:
+            repeats = _repeats(records, spec.id, faults)
+    return Table(spec, records, repeats.alias("repeats"), ids, raw.notes + notes, raw, faults.rows)
+
+
+def _repeats(records: pl.DataFrame, name: str, faults: Faults) -> pl.Series:
+    """For each copy, the row that it repeats. An id used again for other values is a fault."""
+    repeats = blank(pl.Int64, len(records))
+    ids = records[ID]
+    numbers = ids.cast(pl.Int64, strict=False) if (ids[0] or "").isdigit() else ids
+    if numbers.dtype == pl.Int64 and not numbers.has_nulls():
+        if (numbers.diff() > 0).all() or numbers.n_unique() == len(ids):
+            return repeats
+    elif ids.hash().n_unique() == len(ids):
+        return repeats
+    rows = (ids.is_duplicated() & ids.is_not_null() & faults.good()).arg_true()
+    shared = records[rows]
+    first = (
+        pl.DataFrame({ID: shared[ID]}).select(pl.int_range(pl.len()).first().over(ID)).to_series()
+    )
+    same = pl.repeat(True, len(rows), eager=True)
+    for values in shared.drop(LABEL, LABEL_TIME, FAILED):
+        same &= values.eq_missing(values.gather(first))
+    later = rows.gather(first) != rows
+    cause = "is also the id of an earlier row with other values"
+    faults.add(name, ids, dict.fromkeys(rows.filter(later & ~same), cause))
+    return repeats.scatter(rows.filter(later & same), rows.gather(first).filter(later & same))

@@ -1,0 +1,179 @@
+"""What a column's name and values look like, before anything is decided about it."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from fraudsieve.tables import vocabulary as known
+from fraudsieve.tables.cards import SMALLEST, is_card
+from fraudsieve.tables.cells import ABSENT, Unreadable, sample, spell, tidy
+from fraudsieve.tables.dates import IN_DOUBT, written_date
+from fraudsieve.tables.moments import EPOCH_SECONDS, SERIAL_DAYS
+from fraudsieve.tables.names import words
+from fraudsieve.tables.numbers import number
+
+MOSTLY = 0.9
+"""The share of a column's values that must read as a kind for the column to be of that kind."""
+
+_TIME_OF_DAY = re.compile(r"\d\d?[:h]\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE).fullmatch
+_ADDRESS = re.compile(r"\S+@\S+|(?:\d+\.){3}\d+|0x[0-9a-f]{16,}|[a-z]{2}\d\d[0-9a-z ]{11,}", re.I)
+_COMPOUND_ENDS = ("nummer", "nr", "id", "betrag", "datum", "zeit", "wahrung", "referenz", "status")
+
+
+class Shape:
+    """One column. Each fact is worked out when first asked for, most of them from a sample."""
+
+    def __init__(self, cells: pl.Series) -> None:
+        self.cells = cells
+        self.name = cells.name
+        self.filled = len(cells) - cells.null_count()
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The words of the name without its numbers, with compounds such as Kundennummer split."""
+        found = set()
+        for word in words(self.name):
+            end = next((end for end in _COMPOUND_ENDS if word.endswith(end)), "")
+            stem = word.removesuffix(end)
+            splits = end and (len(end) > 2 or _is_known(stem) or _is_known(stem[:-1]))
+            if not word.isascii() and (inner := {w for w in _IDEOGRAPHS if w in word}):
+                found |= inner
+            elif splits and stem and word not in known.OTHER_TIME | known.LATER_TIME:
+                found |= {stem[:-1] if _is_known(stem[:-1]) else stem, end}
+            elif not word.isdigit():
+                found.add(word)
+        return found
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """A sample of the filled values."""
+        texts = (spell(value).strip() for value in sample(self.cells).cast(pl.String))
+        return [text for text in texts if text.casefold() not in ABSENT]
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.cells.n_unique() - self.cells.has_nulls()
+
+    @cached_property
+    def constant(self) -> bool:
+        few = {text.casefold() for text in self.texts}
+        return len(few) <= 1 and self.distinct == 1 and self.filled == len(self.cells)
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """The sampled values that are numbers."""
+        if self.cells.dtype.is_numeric():
+            return sample(self.cells).cast(pl.Float64).to_list()
+        return [value for text in self.texts if (value := _tried(number, text)) is not None]
+
+    @cached_property
+    def type(self) -> Literal["empty", "number", "date", "clock", "text"]:
+        if self.cells.dtype.is_numeric() and self.filled:
+            return "number"
+        if not self.texts:
+            return "empty" if not self.filled or self.distinct == 1 else "text"
+        if self._mostly(lambda text: _tried(number, text) is not None):
+            return "number"
+        if self._mostly(_is_date):
+            return "date"
+        return "clock" if self._mostly(_TIME_OF_DAY) else "text"
+
+    @cached_property
+    def whole(self) -> bool:
+        return self.type == "number" and all(value % 1 == 0 for value in self.numbers)
+
+    @cached_property
+    def coded(self) -> bool:
+        """Whether these are figures that name rather than measure: zero-padded, or very long."""
+        if not self.whole:
+            return False
+        padded = any(text[0] == "0" and text[1:2].isdigit() for text in self.texts)
+        return padded or 2 * sum(value >= SMALLEST for value in self.numbers) > len(self.numbers)
+
+    @cached_property
+    def cards(self) -> bool:
+        digits = [re.sub(r"\.0$|[ '-]", "", text) for text in self.texts[:200]]
+        found = sum(text.isascii() and text.isdigit() and is_card(text) for text in digits)
+        return found > 0.6 * len(digits)
+
+    @cached_property
+    def addresses(self) -> bool:
+        """Whether the values are e-mail or network addresses, wallets or IBANs."""
+        return self.type == "text" and self._mostly(_ADDRESS.fullmatch)
+
+    @cached_property
+    def serial(self) -> bool:
+        return self._between(SERIAL_DAYS[0] + 3650, SERIAL_DAYS[1] - 10_000)
+
+    @cached_property
+    def dated(self) -> bool:
+        """Whether the values are real moments: written dates, or numbers under a time's name."""
+        if self.type != "number":
+            return self.type == "date"
+        if not self.words & (known.TIME_MARKS | {"dob", "at"}):
+            return False
+        return self.epochs or (self.serial and not self.words & {"step", "tick", "seconds"})
+
+    @cached_property
+    def epochs(self) -> bool:
+        """Whether the numbers could be epochs, or dates such as 20240131."""
+        if any(self._between(*(end * 1000**n for end in EPOCH_SECONDS)) for n in range(4)):
+            return True
+        return self.whole and self._mostly(lambda text: _is_date(text.removesuffix(".0")))
+
+    @cached_property
+    def has_clock(self) -> bool:
+        if self.type == "number":
+            return not (self.whole and max(self.numbers) < EPOCH_SECONDS[0])
+        return any(re.search(r"\d[:h]\d\d", re.sub("00:00:00.*", "", text)) for text in self.texts)
+
+    def counts_rows(self, starts: int) -> bool:
+        """Whether this counts from 0 or 1 without gaps, perhaps afresh in each of several files."""
+        if not self.whole or self.coded or len(self.cells) < 3:
+            return False
+        values = self.cells.cast(pl.Float64, strict=False).drop_nulls()
+        if len(values) < MOSTLY * len(self.cells) or values.min() not in (0, 1):
+            return False
+        if (values.diff() != 1).sum() < starts:
+            return True
+        return values.max() in (len(values) - 1, len(values)) and self.distinct >= len(values)
+
+    def _between(self, low: float, high: float) -> bool:
+        inside = sum(low <= value < high for value in self.numbers)
+        return self.type == "number" and inside >= MOSTLY * len(self.numbers)
+
+    def _mostly(self, test: Callable[[str], object]) -> bool:
+        """A small column is allowed one odd value, which is then a broken row."""
+        texts = self.texts[:: len(self.texts) // 100 + 1]
+        allowed = max((1 - MOSTLY) * len(texts), len(texts) > 3)
+        return bool(texts) and sum(not test(text) for text in texts) <= allowed
+
+
+_NOUNS = frozenset().union(*known.THINGS, known.TRANSACTION)
+_IDEOGRAPHS = {
+    word
+    for word in _NOUNS.union(known.IDENTIFYING, known.TIME, known.AMOUNTS[0], known.CURRENCY)
+    if word >= "\u3000"
+}
+
+
+def _is_known(word: str) -> bool:
+    return word in _NOUNS
+
+
+def _tried(parse: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parse(text)
+    except Unreadable:
+        return None
+
+
+def _is_date(text: str) -> bool:
+    try:
+        written_date(tidy(text).casefold(), None)
+    except Unreadable as error:
+        return str(error) == IN_DOUBT
+    return True

@@ -1,0 +1,94 @@
+"""Everything that a user may hand over as a table, gathered into one frame of cells."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import polars as pl
+
+from fraudsieve.schema.errors import InputError
+from fraudsieve.tables.files import pages
+from fraudsieve.tables.frames import frame_page
+from fraudsieve.tables.layout import Page, trim
+from fraudsieve.tables.limits import check_shape
+from fraudsieve.tables.names import FAULT, FILE, ROW, matches
+from fraudsieve.tables.stacking import stack
+
+
+class Frame(Protocol):
+    """A Polars, pandas or Arrow table."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Frame
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Cells as they were written.
+
+    `places` has a row for each of them: FILE (an index into `sources`), ROW, and FAULT for a row
+    that does not fit the header. `lacking` names, for a column, a file that does not have it.
+    """
+
+    cells: pl.DataFrame
+    places: pl.DataFrame
+    sources: list[str]
+    separators: set[str]
+    lacking: dict[str, str]
+    notes: list[str]
+
+    @property
+    def name(self) -> str:
+        more = len(self.sources) - 1
+        return self.sources[0] + (f" (and {more} more)" if more else "")
+
+    def place(self, index: int) -> str:
+        return f"{self.sources[self.places[FILE][index]]}, row {self.places[ROW][index]}"
+
+
+def load(source: Source, sheet: str | None, verbatim: bool = False) -> Raw:
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    found: list[Page] = []
+    if isinstance(source, Sequence):
+        for path in source:
+            if isinstance(path, str | os.PathLike):
+                found += pages(Path(path), sheet, verbatim)
+            else:
+                found.append(frame_page(path))
+    else:
+        found.append(frame_page(source))
+    if not found:
+        raise InputError("No table was given; name at least one file.")
+
+    frames, notes = [], []
+    for index, page in enumerate(found):
+        cells, total = trim(page.cells) if page.loose else (page.cells, None)
+        if total:
+            notes.append(f"{page.name}, row {total} holds totals and was skipped.")
+        if FAULT not in cells.columns:
+            cells = cells.with_columns(pl.lit(None, pl.String).alias(FAULT))
+        frames.append(cells.with_columns(pl.lit(index, pl.UInt32).alias(FILE)))
+    whole = stack(frames) if len(frames) > 1 else frames[0]
+    cells = whole.drop(FILE, ROW, FAULT)
+    check_shape(found[0].name, cells.width)
+    if cells.is_empty():
+        raise InputError(f"{found[0].name} has no rows below its header; export it again.")
+    lacking = {
+        name: page.name
+        for page, frame in zip(found, frames, strict=True)
+        if len(frame) and frame.width < whole.width
+        for name in set(cells.columns) - set(matches(cells.columns, frame.columns))
+    }
+    sources, separators = [page.name for page in found], {page.separator for page in found}
+    return Raw(cells, whole.select(FILE, ROW, FAULT), sources, separators, lacking, notes)
+
+
+def read_raw(source: Source, sheet: str | None = None) -> pl.DataFrame:
+    """The table with its cells as they were written: text, unless the format has types."""
+    return load(source, sheet, verbatim=True).cells
