@@ -3,9 +3,9 @@
 Every digit written comes from the text or from a table of words (a month's number, a scale).
 """
 
-import calendar
 import re
 from collections.abc import Callable, Mapping
+from datetime import date
 from decimal import Context, Decimal
 
 Fields = Mapping[str, str]
@@ -30,14 +30,17 @@ def _amount(fields: Fields) -> str:
     return f"{_number(fields):f} {fields.get('currency', '')}".rstrip()
 
 
-def _date(fields: Fields) -> str | None:
-    year = fields.get("year", "XXXX").rjust(3, "0").rjust(4, "2")
+def _date(fields: Fields) -> str:
+    year = fields.get("year", "XXXX")
+    if "era" in fields:
+        return f"{year} {fields['era']}"
+    if len(year) == 2:
+        year = f"20{year}"
     if "quarter" in fields:
         return f"Q{fields['quarter']} {year}"
     if "day" in fields:
-        leap_unless_known = int(year) if "year" in fields else 2000
-        if int(fields["day"]) > calendar.monthrange(leap_unless_known, int(fields["month"]))[1]:
-            return None
+        # Raises for a day that the month lacks. An unknown year may be a leap year, as 2000 was.
+        date(int(year) if "year" in fields else 2000, int(fields["month"]), int(fields["day"]))
     return "-".join([year, *(fields[part].zfill(2) for part in ("month", "day") if part in fields)])
 
 
@@ -58,7 +61,7 @@ def _reference(fields: Fields) -> str:
     return f"#{code.lstrip('0') or '0'}" if code.isdigit() else f"#{code.upper()}"
 
 
-WRITERS: dict[str, Callable[[Fields], str | None]] = {
+_WRITERS: dict[str, Callable[[Fields], str]] = {
     "amount": _amount,
     "currency": lambda fields: fields["currency"],
     "date": _date,
@@ -67,4 +70,11 @@ WRITERS: dict[str, Callable[[Fields], str | None]] = {
     "reference": _reference,
     "abbreviation": lambda fields: fields["meaning"].replace("_", " "),
 }
-"""A writer returns None for what cannot be, such as the 31st of February."""
+
+
+def write(kind: str, fields: Fields) -> str | None:
+    """None for what cannot be, such as the 31st of February, or where the fields do not suffice."""
+    try:
+        return _WRITERS[kind](fields) if fields else None
+    except (KeyError, ValueError, ArithmeticError):
+        return None

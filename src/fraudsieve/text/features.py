@@ -78,7 +78,7 @@ class TextFeatures:
             named += [(f"{kind}_count", f"mentions of any {kind}") for kind in KINDS]
             named += [("amount", "largest amount quoted")]
         self.features = [
-            Feature(f"{column}_{name}", f"{title} in {column}", "text", column)
+            Feature(f"{column}.{name}", f"{title} in {column}", "text", column)
             for name, title in named
         ]
 
@@ -104,7 +104,8 @@ class TextFeatures:
         rows: Counter[str] = Counter()
         for text, count in sample.value_counts().iter_rows():
             terms, _ = read_terms(text, normalizer)
-            rows.update({term.word: count for term in terms})
+            # Long numbers get no column, so that no part of a card number is saved as a name.
+            rows.update({w: count for w, _, _ in terms if len(w) < 4 or not w.isdigit()})
         common = [word for word, count in rows.items() if count >= RAREST and word[0] != KIND]
         common.sort(key=lambda word: (-rows[word], word))
         return cls(column, common[:COMMON], normalizer)

@@ -13,7 +13,7 @@ from fraudsieve.text.tokens import Tokens
 from fraudsieve.text.transducers import COPY, Alphabet, Close, Network, Role, Transducer
 
 PLAIN = "plain"
-ABBREVIATIONS = "short"
+ABBREVIATIONS, SYNONYMS = "short", "synonym"
 LIKENESS = 0.8
 """How like a known word a misspelt one must be, by `difflib`'s ratio, to be read as that word."""
 
@@ -39,6 +39,7 @@ class Grammar:
         self._tagger = Transducer(tagger, self.alphabet)
         self._parsers = {kind: Transducer(parsers[kind], self.alphabet) for kind in KINDS}
         self._meanings = {table: language.meanings(table) for table in language.words}
+        self.synonyms = {"".join(keys): word for keys, word in self._meanings[SYNONYMS].items()}
         self._vocabularies = {kind: self._vocabulary(parsers[kind]) for kind in KINDS}
         self._abbreviations = {
             symbol for names, symbol in self.alphabet.symbols.items() if ABBREVIATIONS in names
@@ -70,9 +71,7 @@ class Grammar:
         for (field, table), places in self._fields(kind, symbols).items():
             written = tuple([keys[place] for place in places])
             fields[field] = self._meanings[table][written] if table else "".join(written)
-        if not fields:
-            return Span(kind, start, end)
-        form = canonical.WRITERS[kind](fields)
+        form = canonical.write(kind, fields)
         value = float(form.partition(" ")[0]) if form and kind == "amount" else None
         return Span(kind, start, end, form, value)
 

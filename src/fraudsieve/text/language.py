@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
@@ -13,7 +13,7 @@ BUILT_IN = tuple(sorted((Path(__file__).parent / "languages").glob("*.toml")))
 
 DateOrder = Literal["dmy", "mdy"]
 Item = TypeVar("Item")
-Rule = tuple[float, str]
+Rule = tuple[Annotated[float, msgspec.Meta(gt=0, le=1000)], str]
 """A cost and a pattern."""
 
 

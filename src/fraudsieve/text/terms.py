@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fraudsieve.text.normalizer import Normalizer
 from fraudsieve.text.spans import Span
-from fraudsieve.text.tokens import Tokens, is_number, tokenize
+from fraudsieve.text.tokens import Tokens, fold, is_number, tokenize
 
 KIND = "<"
 """Starts the term that stands for a span. No word does."""
@@ -33,14 +33,17 @@ def read_terms(text: str, normalizer: Normalizer | None) -> tuple[list[Term], li
         elif span.canonical is None:
             terms += _words(tokens, first, place)
         # An abbreviation's meaning, a currency or a time zone.
-        names = (span.canonical or "").lower().split()
-        terms += [Term(name, span.start, span.end) for name in names if name.isalpha()]
-    return terms + _words(tokens, place, len(tokens.keys)), spans
+        names = (span.canonical or "").split()
+        terms += [Term(fold(name), span.start, span.end) for name in names if name.isalpha()]
+    terms += _words(tokens, place, len(tokens.keys))
+    synonyms = normalizer.grammar.synonyms if normalizer else {}
+    return [
+        term._replace(word=synonyms[term.word]) if term.word in synonyms else term for term in terms
+    ], spans
 
 
 def _words(tokens: Tokens, first: int, last: int) -> list[Term]:
-    """All but spaces and ASCII punctuation. A long number is an identity, so only its length
-    counts, and no card or phone number can end up in the name of a feature."""
+    """All but spaces and ASCII punctuation. A long number is an identity: its length counts."""
     return [
         Term(f"{len(key)}digits" if len(key) > 6 and is_number(key) else key, start, end)
         for key, start, end in zip(
