@@ -206,4 +206,4 @@ def _at_stake(amounts: NDArray[np.floating[Any]] | None, known: Mask) -> Floats:
 
 def _log_losses(actual: Ints, chances: Floats) -> Floats:
     given = chances[np.arange(len(actual)), actual]
-    return -np.log(given.clip(np.finfo(np.float64).eps, 1))
+    return np.asarray(-np.log(given.clip(np.finfo(np.float64).eps, 1)))

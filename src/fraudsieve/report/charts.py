@@ -14,14 +14,16 @@ import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 COLOURS: Final = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 """Okabe and Ito's palette, which every common kind of colour blindness can tell apart."""
 DASHES: Final = ("-", "--", "-.", ":")
 INK, FAINT, RULE = "#1b2733", "#566575", "#e3e8ee"
 SIZE: Final = (4.6, 3.7)
-"""Inches. At this size the text is still legible when the chart fills a phone's width."""
+"""Inches, at which text is legible on a phone. A chart grows if its labels need more room."""
 
+_NAMED: Final = "named"
 _STYLE: Final[dict[Any, Any]] = {
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -38,6 +40,9 @@ _STYLE: Final[dict[Any, Any]] = {
     "ytick.color": FAINT,
     "legend.fontsize": 9,
     "legend.frameon": False,
+    "legend.columnspacing": 1.1,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
     "lines.linewidth": 1.8,
 }
 
@@ -52,7 +57,7 @@ class Chart:
 
 
 def draw(title: str, reading: str, x: str, y: str, plot: Callable[[Axes], None]) -> Chart:
-    """A chart whose axes are labelled `x` and `y`. What `plot` labels goes in a legend on top."""
+    """A chart whose axes are labelled `x` and `y`. Marks from this module enter its legend."""
     text = io.StringIO()
     with mpl.rc_context(_STYLE | {"svg.hashsalt": title}), warnings.catch_warnings():
         # Matplotlib only measures the text; the browser has the fonts to draw it.
@@ -60,20 +65,10 @@ def draw(title: str, reading: str, x: str, y: str, plot: Callable[[Axes], None])
         figure = Figure(figsize=SIZE)
         axes = figure.add_axes((0.15, 0.135, 0.80, 0.76), xlabel=x, ylabel=y)
         plot(axes)
-        entries = [mark for mark in axes.lines if mark.get_gid() == "named"]
-        if entries:
-            axes.legend(
-                entries,
-                [str(mark.get_label()) for mark in entries],
-                loc="lower left",
-                bbox_to_anchor=(-0.17, 1.01),
-                ncols=4,
-                columnspacing=1.1,
-                handlelength=1.6,
-                handletextpad=0.4,
-            )
+        _add_legend(axes)
+        frame = Bbox.union([figure.bbox_inches, figure.get_tightbbox()])
         unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(text, format="svg", metadata=unsigned, transparent=True)
+        figure.savefig(text, format="svg", metadata=unsigned, bbox_inches=frame, transparent=True)
     document = text.getvalue()
     # Group ids repeat from chart to chart, and a page may use an id only once.
     svg = re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") :])
@@ -84,16 +79,16 @@ def line(axes: Axes, x: Sequence[float], y: Sequence[float], name: str, series: 
     """A named series. Series differ in dashes as well as colour, so that they survive print."""
     colour, dashes = COLOURS[series % len(COLOURS)], DASHES[series % len(DASHES)]
     marker = "o" if len(x) == 1 else ""
-    axes.plot(x, y, label=name, gid="named", color=colour, linestyle=dashes, marker=marker)
+    axes.plot(x, y, label=name, gid=_NAMED, color=colour, linestyle=dashes, marker=marker)
 
 
 def reference(axes: Axes, x: Sequence[float], y: Sequence[float], name: str) -> None:
     """A quiet line to measure the others against."""
-    axes.plot(x, y, label=name, gid="named", color=FAINT, linestyle=":", linewidth=1.2)
+    axes.plot(x, y, label=name, gid=_NAMED, color=FAINT, linestyle=":", linewidth=1.2)
 
 
 def point(axes: Axes, x: float, y: float, name: str) -> None:
-    axes.plot(x, y, "o", label=name, gid="named", color=INK, markeredgecolor="white", markersize=8)
+    axes.plot(x, y, "o", label=name, gid=_NAMED, color=INK, markeredgecolor="white", markersize=8)
 
 
 def whiskers(
@@ -105,4 +100,12 @@ def whiskers(
 ) -> None:
     """Points, each with a line from its lower to its upper bound."""
     axes.vlines(x, *bounds, color=COLOURS[0], linewidth=1.2)
-    axes.plot(x, y, "o", label=name, gid="named", color=COLOURS[0], markersize=5)
+    axes.plot(x, y, "o", label=name, gid=_NAMED, color=COLOURS[0], markersize=5)
+
+
+def _add_legend(axes: Axes) -> None:
+    """Matplotlib's own choice of entries would drop a user's name that starts with "_"."""
+    marks = [mark for mark in axes.lines if mark.get_gid() == _NAMED]
+    if marks:
+        names = [str(mark.get_label()) for mark in marks]
+        axes.legend(marks, names, loc="lower left", bbox_to_anchor=(-0.17, 1.01), ncols=4)

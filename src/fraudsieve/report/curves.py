@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from fraudsieve.report import charts
 from fraudsieve.report.charts import Chart
 from fraudsieve.schema.findings import Epoch
 
-WHOLE_RANGE = (-0.02, 1.02)
+WHOLE_RANGE: Final = (-0.02, 1.02)
 
 
 def roc_chart(assessments: Mapping[str, Assessment]) -> Chart | None:
@@ -24,12 +25,12 @@ def roc_chart(assessments: Mapping[str, Assessment]) -> Chart | None:
     least = 10.0 ** -min(max(math.ceil(math.log10(first.good.total)), 1), 4)
 
     def plot(axes: Axes) -> None:
+        # Tied scores give a straight stretch, which must bend on this axis.
+        rates = np.geomspace(least, 1, 200).tolist()
         for series, (name, assessment) in enumerate(assessments.items()):
-            if assessment.roc:
-                x = np.maximum(assessment.roc.x, least).tolist()
-                charts.line(axes, x, assessment.roc.y, name, series)
-        chance = np.geomspace(least, 1, 40).tolist()
-        charts.reference(axes, chance, chance, "Chance")
+            if curve := assessment.roc:
+                charts.line(axes, rates, np.interp(rates, curve.x, curve.y).tolist(), name, series)
+        charts.reference(axes, rates, rates, "Chance")
         if first.fraud.stopped:
             rate = max(first.good.stopped / first.good.total, least)
             charts.point(axes, rate, first.fraud.stopped / first.frauds, "Policy")
@@ -55,7 +56,8 @@ def precision_recall_chart(assessments: Mapping[str, Assessment]) -> Chart | Non
     def plot(axes: Axes) -> None:
         for series, (name, assessment) in enumerate(assessments.items()):
             if curve := assessment.precision_recall:
-                charts.line(axes, [0, *curve.x], [curve.y[0], *curve.y], name, series)
+                steps = np.repeat([0, *curve.x], 2)[1:-1].tolist(), np.repeat(curve.y, 2).tolist()
+                charts.line(axes, *steps, name, series)
         charts.reference(axes, [0, 1], [first.frauds / first.rows] * 2, "Chance")
         if caught := first.fraud.stopped:
             precision = caught / (caught + first.good.stopped)

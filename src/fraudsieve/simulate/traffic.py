@@ -1,7 +1,7 @@
 """Simulated transactions as arrays of codes, and what the codes stand for."""
 
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, Self
 
 import numpy as np
 import polars as pl
@@ -53,7 +53,7 @@ class Episodes:
     last: Mask
 
     @classmethod
-    def draw(cls, rng: np.random.Generator, count: int, shortest: int, longest: int) -> "Episodes":
+    def draw(cls, rng: np.random.Generator, count: int, shortest: int, longest: int) -> Self:
         lengths = rng.integers(shortest, longest + 1, count)
         episode = np.repeat(np.arange(count), lengths)
         step = np.arange(len(episode)) - (lengths.cumsum() - lengths)[episode]
@@ -67,7 +67,8 @@ class Episodes:
         """Each row's time, where episodes begin at `starts` and differ in pace around `gap`."""
         pace = rng.lognormal(np.log(gap), 0.7, self.count)
         clock = rng.exponential(pace[self.episode]).cumsum()
-        return starts[self.episode] + clock - clock[self.step == 0][self.episode]
+        elapsed: Floats = clock - clock[self.step == 0][self.episode]
+        return starts[self.episode] + elapsed
 
     def some(self, rng: np.random.Generator, share: float) -> Mask:
         """The rows of a random share of the episodes."""
