@@ -42,16 +42,23 @@ def test_one_class_defines_no_ranking_figure(is_fraud):
     assert metrics.recall_at_false_positive_rate(is_fraud, scores, 0.01) is None
 
 
-@pytest.mark.parametrize("fraud_rate", [0.02, 0.5])
-def test_intervals_hold_the_true_figure_about_95_times_in_100(fraud_rate):
-    world = scored(600_000, fraud_rate=fraud_rate, skill=1.5, seed=1000)
+@pytest.mark.parametrize(("fraud_rate", "skill"), [(0.01, 0.3), (0.01, 3.5), (0.5, 1.5)])
+def test_intervals_hold_the_true_figure_about_95_times_in_100(fraud_rate, skill):
+    model = {"fraud_rate": fraud_rate, "skill": skill}
+    world = scored(600_000, seed=1000, **model)
     true = metrics.average_precision(*world), metrics.roc_auc(*world)
     held = []
     for seed in range(100):
-        areas = Ranking.of(*scored(2000, fraud_rate=fraud_rate, skill=1.5, seed=seed)).areas(seed)
+        areas = Ranking.of(*scored(2000, seed=seed, **model)).areas(seed)
         held.append([a.low <= value <= a.high for a, value in zip(areas, true, strict=True)])
     assert np.mean(held, axis=0).min() >= 0.9
-    assert np.mean(held) < 0.995
+
+
+def test_an_interval_is_as_wide_as_the_spread_between_samples():
+    samples = [scored(4000, skill=1.5, seed=seed) for seed in range(200)]
+    spread = np.std([metrics.average_precision(*sample) for sample in samples])
+    precision, _ = Ranking.of(*samples[0]).areas()
+    assert precision.high - precision.low == pytest.approx(2 * 1.96 * spread, rel=0.25)
 
 
 def test_a_perfect_score_on_three_frauds_is_not_certain():

@@ -48,9 +48,10 @@ def macro_f1(confusion: Ints, seed: int = 0) -> Estimate | None:
         return None
     seen = confusion.sum(0) + confusion.sum(1) > 0
     counts = confusion[np.ix_(seen, seen)].astype(np.float64)
-    prior = np.where(np.eye(len(counts)), PRIOR, PRIOR / (len(counts) - 1))
-    drawn = resample(counts + prior, np.random.default_rng(seed))
-    return from_draws(float(_macro_f1(counts)), _macro_f1(drawn))
+    hits, rng = np.eye(len(counts)), np.random.default_rng(seed)
+    worse = resample(counts + PRIOR * (1 - hits) / (len(counts) - 1), rng)
+    better = resample(counts + PRIOR * hits, rng)
+    return from_draws(float(_macro_f1(counts)), _macro_f1(worse), _macro_f1(better))
 
 
 def _macro_f1(counts: Floats) -> Floats:

@@ -77,7 +77,11 @@ def resample(counts: Floats, rng: np.random.Generator) -> Floats:
     return rng.standard_gamma(counts, (RESAMPLES, *counts.shape))
 
 
-def from_draws(value: float, draws: Floats) -> Estimate:
-    """The percentile interval of a figure between 0 and 1."""
-    low, high = np.quantile(draws, [0.025, 0.975]).clip(0, 1)
-    return Estimate.around(value, low, high)
+def from_draws(value: float, worse: Floats, better: Floats) -> Estimate:
+    """The percentile interval of a figure between 0 and 1.
+
+    The lower bound comes from draws with `PRIOR` rows added against the model, and the upper from
+    draws with them added in its favour. One set for both would pull the figure towards chance.
+    """
+    low, high = np.quantile(worse, 0.025), np.quantile(better, 0.975)
+    return Estimate.around(value, max(float(low), 0), min(float(high), 1))

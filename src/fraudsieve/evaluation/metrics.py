@@ -55,12 +55,18 @@ class Ranking:
         starts = self._pool_starts()
         pooled = [np.add.reduceat(counts, starts) for counts in (self.frauds, self.normals)]
         rng = np.random.default_rng(seed)
-        drawn = [resample(np.pad(counts, 1, constant_values=PRIOR), rng) for counts in pooled]
+        frauds, normals = (resample(np.pad(part, 1, constant_values=PRIOR), rng) for part in pooled)
+        # A prior row sits above and below every score; each set of draws keeps one of each kind.
+        not_top, not_bottom = np.ones((2, frauds.shape[1]))
+        not_top[0] = not_bottom[-1] = 0
+        worse = frauds * not_top, normals * not_bottom
+        better = frauds * not_bottom, normals * not_top
 
         estimates = []
         for area in (_average_precision, _roc_auc):
             exact = float(area(self.frauds, self.normals))
-            estimates.append(from_draws(exact, area(*drawn) + exact - area(*pooled)))
+            lost = exact - area(*pooled)
+            estimates.append(from_draws(exact, area(*worse) + lost, area(*better) + lost))
         return estimates[0], estimates[1]
 
     def recall_at(self, false_positive_rate: float) -> Estimate | None:
