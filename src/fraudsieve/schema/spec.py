@@ -47,8 +47,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """The one currency whose sign stood beside this amount."""
     within: str = ""
     """The amount whose signs fill this column, in a table with no column of currencies."""
-    cards: bool = False
-    """Whether these ids are card numbers, and not just long numbers of which a few look so."""
+    long_ids: bool = False
+    """Whether these ids are long numbers, left as they are though a few pass for card numbers."""
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -20,12 +20,14 @@ SMALLEST = 10 ** (SHORTEST - 1)
 DIGIT_RUN = rf"[0-9](?:[ \u00a0-]?[0-9]){{{SHORTEST - 1},}}"
 """Matches wherever a card number might be, in Python and in Polars alike."""
 TOKEN = r"card-[0-9]{4}-[a-p]{16}"
+TOKEN_LENGTH = 26
 
 _RUN = re.compile(DIGIT_RUN)
+_HASH = re.compile(r"(?=.*[a-f])(?:0x)?[0-9a-f-]{32,}", re.IGNORECASE).fullmatch
 _GROUP = re.compile(r"[0-9]+")
 _FRACTION = re.compile(r"[0-9]\.")
 # Airlines, then the ranges of the other networks. Epochs and dated references start otherwise.
-_ISSUED = re.compile(r"1[0-35-9].{13}$|1800.{11}$|2131.{11}$|2[2-7].{14}|[3-6]|8[12].{14}|9.{15}$")
+_ISSUED = re.compile(r"1[0-35-9].{13}$|1800.{11}$|2131.{11}$|2[2-7].{14}|[3-6]|8[12].{14}|9792")
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 _LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 
@@ -40,11 +42,20 @@ def is_card(digits: str) -> bool:
 
 def mask_text(text: str) -> str:
     """The text with a token, such as card-1111-kdpbemaofhcgnilj, for each card number in it."""
-    return _RUN.sub(_mask_run, text) if len(text) >= SHORTEST else text
+    if len(text) < SHORTEST or not _RUN.search(text) or _HASH(text):
+        return text
+    return _RUN.sub(_mask_run, text)
 
 
 def mask_cards(value: Any) -> Any:
     """A JSON-like value with every full card number in it, at any depth, made a token."""
+    try:
+        return _masked(value)
+    except RecursionError:
+        raise InputError("A field is nested too deeply; send it flatter.") from None
+
+
+def _masked(value: Any) -> Any:
     if isinstance(value, str):
         return mask_text(value)
     if isinstance(value, int | float):
@@ -52,9 +63,9 @@ def mask_cards(value: Any) -> Any:
             return _token(str(int(value)))
         return value
     if isinstance(value, Mapping):
-        return {mask_cards(name): mask_cards(inner) for name, inner in value.items()}
+        return {_masked(name): _masked(inner) for name, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [mask_cards(inner) for inner in value]
+        return [_masked(inner) for inner in value]
     return value
 
 
@@ -64,7 +75,7 @@ def fingerprint() -> str:
 
 def check_secret(spec: Spec) -> None:
     """Under another secret every card would look new, and lose its history."""
-    if spec.secret_fingerprint not in (None, spec.secret_fingerprint and fingerprint()):
+    if spec.secret_fingerprint and spec.secret_fingerprint != fingerprint():
         raise InputError(
             "This model's card numbers were made tokens with another secret; set "
             f"{SECRET_VARIABLE} to the secret used in training, or copy its file to {_file()}."

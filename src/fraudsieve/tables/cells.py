@@ -86,7 +86,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 def column_of(name: str, values: Sequence[Any]) -> pl.Series:
     """A column of Python values. Mixed ones become text, so that no long id is rounded."""
     kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {int, float} and all(abs(value) < 2**53 for value in values if value):
+    if kinds <= {int, float} and all(abs(n) < 2**53 for n in values if type(n) is int):
         return pl.Series(name, values, dtype=pl.Float64 if float in kinds else pl.Int64)
     return pl.Series(name, [_text_of(value) for value in values], dtype=pl.String)
 

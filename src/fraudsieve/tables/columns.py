@@ -8,8 +8,8 @@ import polars as pl
 from fraudsieve.schema.records import FAILED, ID, LABEL_TIME, TIME
 from fraudsieve.schema.spec import Spec
 from fraudsieve.tables.cells import Parsed, as_text
-from fraudsieve.tables.keys import category, identifier, key, texts
-from fraudsieve.tables.moments import clock_for, joined
+from fraudsieve.tables.keys import category, identifier, key, long_identifier, texts
+from fraudsieve.tables.moments import clock_for, joined, second_pass
 from fraudsieve.tables.numbers import currencies, numbers
 from fraudsieve.tables.sources import Raw
 from fraudsieve.tables.table import Faults
@@ -42,11 +42,14 @@ def parse_columns(raw: Raw, spec: Spec, faults: Faults) -> dict[str, pl.Series]:
 
 def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
     if target == TIME:
-        return _required(clock_for(spec, spec.time or "").moments(cells))
+        times = _required(clock_for(spec, spec.time or "").moments(cells))
+        if spec.timezone == "UTC" or spec.timing != "clock":
+            return times
+        return Parsed(second_pass(times.values, spec.timezone), times.causes)
     if target == LABEL_TIME:
         return clock_for(spec, cells.name).moments(cells)
     if target == ID:
-        return texts(cells, key if spec.columns[cells.name].cards else identifier)
+        return texts(cells, long_identifier if spec.columns[cells.name].long_ids else identifier)
     if target == FAILED:
         status = texts(cells, category)
         return Parsed(status.values.is_in([category(v) for v in spec.failed]), status.causes)

@@ -100,7 +100,7 @@ def _regular(
         between = data.count(separator.encode()) - above - sum(count[0] for count in quoted)
         if between != filled * (len(names) - 1):
             return None
-    return cells.with_row_index(ROW, len(head) + 1)
+    return cells.fill_nan(None).with_row_index(ROW, len(head) + 1)
 
 
 def _irregular(

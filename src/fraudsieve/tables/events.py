@@ -11,7 +11,7 @@ from fraudsieve.tables.cards import check_secret
 from fraudsieve.tables.cells import Unreadable, shown
 from fraudsieve.tables.columns import BLANK, other_currency
 from fraudsieve.tables.json_lines import flatten
-from fraudsieve.tables.keys import category, identifier, key
+from fraudsieve.tables.keys import category, identifier, key, long_identifier
 from fraudsieve.tables.labels import Labeller
 from fraudsieve.tables.moments import clock_for, join
 from fraudsieve.tables.names import plain
@@ -32,7 +32,8 @@ class EventParser:
         self._spec = spec
         self._labeller = Labeller(spec)
         self._failures = {category(value) for value in spec.failed}
-        self._identify = key if spec.id and spec.columns[spec.id].cards else identifier
+        long_ids = spec.id and spec.columns[spec.id].long_ids
+        self._identify = long_identifier if long_ids else identifier
         self._moment = clock_for(spec, spec.time or "").moment
         self._time_parts = spec.parts(spec.time) if spec.time else []
         self._fields = [

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,9 +16,9 @@ import polars as pl
 from fraudsieve.schema.errors import InputError
 from fraudsieve.tables.delimited import HEAD_BYTES, check_head, read_delimited
 from fraudsieve.tables.frames import flat
-from fraudsieve.tables.json_lines import read_json
+from fraudsieve.tables.json_lines import is_json, read_json
 from fraudsieve.tables.layout import Page
-from fraudsieve.tables.limits import ALWAYS_UNPACKED, check_shape, check_size
+from fraudsieve.tables.limits import ALWAYS_UNPACKED, check_shape, check_sheet, check_size
 from fraudsieve.tables.names import ROW, vocabulary
 
 _TABLES = vocabulary(
@@ -30,6 +31,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\xfd7zXZ": lzma.open,
 }
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _DAMAGED = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
     pl.exceptions.PolarsError, pl.exceptions.PanicException,
@@ -94,6 +96,7 @@ def _archive(
     with zipfile.ZipFile(file) as archive:
         check_size(name, size, sum(member.file_size for member in archive.infolist()))
         if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
+            _check_sheets(name, archive)
             file.seek(0)
             yield _workbook(name, file.read(), sheet)
             return
@@ -105,6 +108,17 @@ def _archive(
             if member.lower().endswith(".zip"):
                 raise InputError(f"{name} holds another archive; unpack it first.")
             yield from _opened(f"{name}/{member}", io.BytesIO(data), sheet, verbatim)
+
+
+def _check_sheets(name: str, archive: zipfile.ZipFile) -> None:
+    """A sheet is held as one block, so a stray cell in its far corner would fill the memory."""
+    for member in archive.namelist():
+        if member.startswith("xl/worksheets/"):
+            with archive.open(member) as sheet:
+                corner = _CORNER.search(sheet.read(4096))
+            if corner:
+                width = sum((code - 64) * 26**place for place, code in enumerate(corner[1][::-1]))
+                check_sheet(name, width * int(corner[2]))
 
 
 def _unpacked(name: str, stream: IO[bytes], packed: int) -> bytes:
@@ -141,7 +155,7 @@ def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _workbook(name, data, sheet)
     data = _utf8(name, data)
-    if data[:4096].lstrip().startswith((b"{", b"[{", b"[\n", b"[\r", b"[ ")):
+    if is_json(data):
         return read_json(name, data)
     return read_delimited(name, data, verbatim)
 

@@ -9,16 +9,20 @@ from msgspec.structs import replace
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.spec import Column, DateOrder, DecimalMark, Spec
 from fraudsieve.tables.cells import sample, shown
+from fraudsieve.tables.dates import IN_DOUBT
 from fraudsieve.tables.moments import joined
 from fraudsieve.tables.numbers import currencies, decimal_marks
 from fraudsieve.tables.shapes import Shape
 from fraudsieve.tables.sources import Raw
 
-_YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
+_YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?([0-9]{4}|[0-9]{2})"
 
 
 def settle(spec: Spec, raw: Raw, training: bool) -> Spec:
     """The spec with each column's forms as this table has them."""
+    if spec.id in raw.cells.columns and Shape(raw.cells[spec.id]).long_ids:
+        ids = replace(spec.columns[spec.id], long_ids=True)
+        spec = replace(spec, columns=spec.columns | {spec.id: ids})
     spec = replace(spec, columns=spec.columns | _decimals(spec, raw, training))
     return replace(spec, columns=spec.columns | _dates(spec, raw, training))
 
@@ -79,38 +83,46 @@ def _dates(spec: Spec, raw: Raw, training: bool) -> dict[str, Column]:
         for name in names
         if spec.parts(name)[0] in raw.cells.columns
     }
-    orders = {name: _date_order(cells) for name, cells in times.items()}
+    known = {name: spec.columns[name].date_order or spec.date_order for name in times}
+    orders = {name: _date_order(cells, known[name]) for name, cells in times.items()}
     proven = {order for order, _ in orders.values() if order}
     shared = next(iter(proven)) if len(proven) == 1 else None
     columns = {}
     for name, (order, doubtful) in orders.items():
         column = spec.columns[name]
-        known = column.date_order or spec.date_order
-        if known == "ymd" or (training and spec.date_order):
-            order = spec.date_order or known
-        order = order or shared or known
+        order = (spec.date_order if training else None) or order or shared or known[name]
         if order is None and doubtful is not None:
             value = times[name][doubtful]
-            if "." not in value[:3]:
+            if "." in value[:3]:
+                order = "dmy"
+            elif training and column.kind == "time" and name not in spec.keep:
+                columns[name] = Column("unused", f"its dates {IN_DOUBT}")
+                continue
+            else:
                 raise InputError(
-                    f"{raw.place(doubtful)}: {name} {shown(value)} could be day-first or "
-                    "month-first; train with --date-order dmy or mdy, or write it as 2024-01-31.",
+                    f"{raw.place(doubtful)}: {name} {shown(value)} {IN_DOUBT}; train with "
+                    "--date-order dmy or mdy, or write it as 2024-01-31.",
                     name,
                 )
-            order = "dmy"
         shape = Shape(times[name])
         serial = column.serial or (not shape.cells.dtype.is_temporal() and shape.serial)
         columns[name] = replace(column, date_order=order, serial=serial)
     return columns
 
 
-def _date_order(cells: pl.Series) -> tuple[DateOrder | None, int | None]:
+def _date_order(cells: pl.Series, known: DateOrder | None) -> tuple[DateOrder | None, int | None]:
     """The order that a column's dates prove; failing that, the first row that depends on it."""
     if cells.dtype != pl.String or not sample(cells).str.contains(_YEAR_LAST).any():
         return None, None
     for part in (sample(cells), cells):
         found = part.str.extract_groups(_YEAR_LAST).struct.unnest()
         first, second = found["1"].cast(pl.Int8), found["3"].cast(pl.Int8)
+        years = found["4"].cast(pl.Int16)
+        # In 24/01/31 the year may come first: it is the part that hardly changes.
+        if (years <= 31).all() and (second <= 12).all():
+            steady = first.n_unique() <= 3 and years.n_unique() > 2 * first.n_unique() + 3
+            if steady or known == "ymd":
+                return "ymd", None
         days_first = ((first > 12) & (first <= 31) & (second <= 12)).sum()
         months_first = ((second > 12) & (second <= 31) & (first <= 12)).sum()
         if max(days_first, months_first) >= (1 if part is cells else 10):

@@ -9,6 +9,7 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.spec import Column, Kind, Spec
 from fraudsieve.tables import roles
 from fraudsieve.tables.kinds import guess_entities, guess_kind, guess_parties
+from fraudsieve.tables.limits import tolerated
 from fraudsieve.tables.names import matches, no_such_column
 from fraudsieve.tables.shapes import Shape
 from fraudsieve.tables.sources import Raw
@@ -157,11 +158,9 @@ def _columns(
             columns[name] = Column("unused", "it looks like a label")
         else:
             columns[name] = guess_kind(shapes[name], files, keep)
-    if spec.id in shapes and shapes[spec.id].cards:
-        columns[spec.id] = replace(columns[spec.id], cards=True)
     if spec.amount in shapes:
         amounts = shapes[spec.amount]
-        if amounts.filled < 0.98 * len(amounts.cells) - 2:
+        if tolerated(len(amounts.cells)) < amounts.blanks < len(amounts.cells):
             columns[spec.amount] = replace(columns[spec.amount], optional=True)
     return columns
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -19,8 +20,13 @@ from fraudsieve.tables.stacking import stack
 DEEPEST = 4
 """Objects nested deeper than this are left as single values."""
 
+_OPENING = re.compile(rb'\s*(?:(?:```|//|#).*\n\s*)*(?:\[\s*)?\{\s*"')
 _BATCH = 50_000
 _NOT_JSON = (msgspec.DecodeError, RecursionError, UnicodeError)
+
+
+def is_json(data: bytes) -> bool:
+    return bool(_OPENING.match(data[:4096]))
 
 
 def read_json(name: str, data: bytes) -> Page:
@@ -38,12 +44,12 @@ def read_json(name: str, data: bytes) -> Page:
         batches.append(pl.DataFrame([*columns, pl.Series(FAULT, faults, dtype=pl.String)]))
     if not any(batch.width > 1 for batch in batches):
         raise InputError(f"{name} holds no JSON objects; write one transaction on each line.")
-    return Page(name, stack(batches).with_row_index(ROW, 1))
+    return Page(name, stack(batches).fill_nan(None).with_row_index(ROW, 1))
 
 
 def flatten(row: Mapping[str, Any], depth: int = DEEPEST) -> dict[str, Any]:
     """`{"card": {"bin": 4}}` becomes `{"card.bin": 4}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in row.items():
         if type(value) is dict and depth:
             flat |= {f"{name}.{key}": inner for key, inner in flatten(value, depth - 1).items()}
@@ -75,8 +81,11 @@ def _lines(data: bytes) -> Iterator[Any]:
     decode = msgspec.json.Decoder().decode
     for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
         try:
-            yield decode(line) if line.strip() else {}
+            yield decode(line)
         except _NOT_JSON:
+            if not line.strip() or line.startswith(("```", "//", "#")):
+                yield {}
+                continue
             try:
                 yield json.loads(line.rstrip().removesuffix(","))
             except (ValueError, RecursionError):

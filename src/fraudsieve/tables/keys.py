@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from fraudsieve.tables.cards import DIGIT_RUN, SHORTEST, SMALLEST, mask_text
-from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, blank, patch, sample, spell, tidy, where
+from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, patch, sample, spell, tidy, where
 from fraudsieve.tables.limits import LONGEST_VALUE
 
 _FRACTIONAL = r"-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|-?[0-9][eE][+-][0-9]{2}"
@@ -18,10 +18,16 @@ _WRAPPED = re.compile(r"""=?"([^"]*)"|'([^']*)'|'([0-9]+)""").fullmatch
 _UNTIDY = rf"""[^ -~]|  |^[ '"=]|[ .]$|^(?:{_FRACTIONAL})$"""
 
 
-def identifier(value: Any) -> str | None:
+def long_identifier(value: Any) -> str | None:
     """A transaction's id. It keeps its case, since many systems issue ids that differ only so."""
-    text = _written(value)
-    return None if text.casefold() in ABSENT else text
+    text = _written(value, exact=True)
+    return None if len(text) < 10 and text.casefold() in ABSENT else text
+
+
+def identifier(value: Any) -> str | None:
+    """An id among ids that are not long numbers, where a card number is therefore a real one."""
+    text = long_identifier(value)
+    return text and mask_text(text)
 
 
 def key(value: Any) -> str | None:
@@ -44,17 +50,14 @@ def readable(value: Any) -> str:
 
 
 def texts(cells: pl.Series, scalar: Callable[[Any], str | None]) -> Parsed:
-    """A column through `identifier`, `key` or `category`."""
-    if cells.dtype.is_float():
+    """A column through one of the functions above."""
+    if cells.dtype == pl.Float64:
         whole = where((cells == cells.floor()) & (cells.abs() < SMALLEST) & (cells != 0), cells)
-        fast = whole.cast(pl.Int64).cast(pl.String)
-        if cells.dtype == pl.Float32:
-            return patch(cells.cast(pl.String), blank(pl.String, len(cells)), scalar)
-        return patch(cells, fast, scalar)
+        return patch(cells, whole.cast(pl.Int64).cast(pl.String), scalar)
     text = cells.cast(pl.String)
     if cells.dtype.is_integer():
         short = cells.cast(pl.Float64).abs() < SMALLEST
-        return patch(text, text if scalar is identifier else where(short, text), scalar)
+        return patch(text, text if scalar is long_identifier else where(short, text), scalar)
     few = sample(text)
     if few.n_unique() > 0.98 * len(few):
         return patch(text, _plain(text, scalar), scalar)
@@ -71,14 +74,15 @@ def _plain(text: pl.Series, scalar: Callable[[Any], str | None]) -> pl.Series:
     """The canonical values that need no more than lower case; null for the others."""
     sizes = text.str.len_bytes()
     if not text.str.contains("^$|[^0-9]").any():
-        return where(sizes <= (LONGEST_VALUE if scalar is identifier else SHORTEST - 1), text)
+        return where(sizes <= (LONGEST_VALUE if scalar is long_identifier else SHORTEST - 1), text)
     lower = text.str.to_lowercase()
-    untidy = _UNTIDY if scalar is identifier else f"{_UNTIDY}|{DIGIT_RUN}"
+    untidy = _UNTIDY if scalar is long_identifier else f"{_UNTIDY}|{DIGIT_RUN}"
     clean = ~text.str.contains(untidy) & ~lower.is_in(list(ABSENT)) & (sizes <= LONGEST_VALUE)
-    return where(clean, text if scalar is identifier else lower)
+    return where(clean, lower if scalar in (key, category) else text)
 
 
-def _written(value: Any) -> str:
+def _written(value: Any, exact: bool = False) -> str:
+    """With `exact`, 1.10 and 1.1 stay apart."""
     text = value if type(value) is str else spell(value)
     if text.isascii() and text.isalnum() and len(text) <= LONGEST_VALUE:
         return text
@@ -86,8 +90,9 @@ def _written(value: Any) -> str:
     if text[:1] in "='\"" and (wrapped := _WRAPPED(text)):
         text = wrapped[wrapped.lastindex or 0].strip()
     if _IS_FRACTIONAL(text):
-        whole, _, fraction = f"{Decimal(text):f}".partition(".")
-        if "e" not in text.lower():
-            whole = text.partition(".")[0]
-        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+        if "e" in text.lower():
+            text = f"{Decimal(text):f}"
+        whole, _, fraction = text.partition(".")
+        kept = fraction.rstrip("0")
+        return f"{whole}.{fraction if exact else kept}" if kept else whole
     return text[:-1] if text[-1:] == "." and text[:-1].isalpha() else text

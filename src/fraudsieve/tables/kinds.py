@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fraudsieve.schema.spec import Column
 from fraudsieve.tables import vocabulary as known
-from fraudsieve.tables.names import words
+from fraudsieve.tables.names import plain, words
 from fraudsieve.tables.roles import NEARLY_ALL, is_row_number
 from fraudsieve.tables.shapes import MOSTLY, Shape
 
@@ -21,49 +21,50 @@ _THINGS = frozenset().union(*known.THINGS)
 def guess_parties(shapes: Sequence[Shape]) -> tuple[str | None, str | None]:
     """The sender and the receiver, if the names show both."""
     found = []
-    for side in (known.SENDER, known.RECEIVER):
-        ranks = {shape: _rank(shape) for shape in shapes if shape.words & side}
+    for side, other in ((known.SENDER, known.RECEIVER), (known.RECEIVER, known.SENDER)):
         keys = [
             shape
-            for shape, rank in ranks.items()
-            if rank is not None and rank < _PLACE and not shape.words & {"ip", "zip", "city"}
+            for shape in shapes
+            if shape.words & side
+            and not shape.words & (other | {"ip", "zip", "city"})
+            and _rank(shape) not in (None, _PLACE)
         ]
         found.append(max(keys, key=lambda shape: shape.distinct, default=None))
     sender, receiver = found
-    if sender is None or receiver is None or sender is receiver:
-        return None, None
-    return sender.name, receiver.name
+    if sender and receiver:
+        return sender.name, receiver.name
+    # A header that says "Account" twice lists the payer's first.
+    twins = [shape for shape in shapes if shape.type == "text" and _rank(shape) == _ACCOUNT]
+    if len(twins) == 2 and twins[0].words == twins[1].words:
+        return twins[0].name, twins[1].name
+    return None, None
 
 
 def guess_entities(shapes: Sequence[Shape], parties: Sequence[str]) -> tuple[str, ...]:
     """The keys that recur, the most like a customer first, and one of each sort before a second."""
-    ranked: list[tuple[float, Shape]] = []
-    for shape in shapes:
+    sorts: dict[float, list[Shape]] = {}
+    keys = [shape for shape in shapes if shape.name in parties or _rank(shape) is not None]
+    for shape in sorted(keys, key=_key_merit, reverse=True):
         rank = _rank(shape)
         if shape.name in parties:
-            ranked.append((_ACCOUNT - 0.5 if shape.name == parties[0] else _MERCHANT - 0.5, shape))
-        elif rank is not None and shape.distinct <= NEARLY_ALL * shape.filled:
-            ranked.append((rank, shape))
-    ranked.sort(
-        key=lambda pair: (
-            pair[0],
-            -round(pair[1].filled / len(pair[1].cells), 1),
-            -pair[1].distinct,
-        )
-    )
-    # Of card1, card2 and card3, the most varied is the card and the others describe it.
-    sorts: dict[frozenset[str], tuple[float, Shape]] = {}
-    for rank, shape in ranked:
-        sorts.setdefault(frozenset(shape.words or [shape.name]), (rank, shape))
-    firsts = {rank: shape for rank, shape in reversed(sorts.values())}
-    chosen = sorted(sorts.values(), key=lambda pair: pair[1] is not firsts[pair[0]])[:MOST_ENTITIES]
-    return tuple(shape.name for _, shape in sorted(chosen, key=lambda pair: pair[0]))
+            rank = (_ACCOUNT if shape.name == parties[0] else _MERCHANT) - 0.5
+        elif rank is None or shape.distinct > NEARLY_ALL * shape.filled:
+            continue
+        others = sorts.setdefault(rank, [])
+        # Of card1, card2 and card3, the most varied is the card and the others describe it.
+        if all(shape.words != other.words or not shape.words for other in others):
+            others.append(shape)
+    ranks = sorted(sorts)
+    turns = [(rank, turn) for turn in range(2) for rank in ranks if turn < len(sorts[rank])]
+    return tuple(sorts[rank][turn].name for rank, turn in sorted(turns[:MOST_ENTITIES]))
 
 
 def guess_kind(shape: Shape, files: int, keep: bool) -> Column:
     """How to read a column that has no role. With `keep` it is never unused."""
     if not keep and (why := _useless(shape, files)):
         return Column("unused", why)
+    if shape.mixed:
+        return Column("category")
     if shape.dated:
         return Column("time")
     if shape.type == "number" and not _names_things(shape):
@@ -71,11 +72,17 @@ def guess_kind(shape: Shape, files: int, keep: bool) -> Column:
     return Column("category")
 
 
+def _key_merit(shape: Shape) -> tuple[float, bool, int]:
+    return round(shape.filled / len(shape.cells), 1), "name" not in shape.words, shape.distinct
+
+
 def _useless(shape: Shape, files: int) -> str:
     if shape.type == "empty":
         return "it is empty"
     if shape.constant:
         return "it has one value"
+    if shape.mixed and shape.distinct > MANY_LEVELS // 10 and not _names_things(shape):
+        return f"it mixes {shape.type}s with other text"
     if shape.dated:
         return ""
     if shape.type == "number":
@@ -98,7 +105,8 @@ def _names_things(shape: Shape) -> bool:
         shape.words & known.IDENTIFYING and last and last[0].endswith(("id", "ref", "reference"))
     )
     thing = shape.words & _THINGS and shape.words & known.IDENTIFYING and _plainly_a_thing(shape)
-    return bool(shape.coded or named or thing or known.CODES.intersection(last))
+    code = known.CODES.intersection(last) or plain(shape.name).endswith("last4")
+    return bool(shape.coded or shape.cards or named or thing or code)
 
 
 def _plainly_a_thing(shape: Shape) -> bool:
@@ -126,13 +134,15 @@ def _rank(shape: Shape) -> float | None:
         fewest = (2 if identifies or figures else 3) if surely else FEWEST_KEYS
         if shape.distinct < fewest:
             return None
-        if shape.words & (known.SENDER | known.RECEIVER) and shape.addresses:
-            tier = min(tier, _CONTACT)
+        if tier == _PLACE and (shape.addresses or shape.words & {"ip", "email", "mail", "wallet"}):
+            tier = _ACCOUNT if "wallet" in shape.words else _CONTACT
         return max(tier, _MERCHANT) if shape.words & known.RECEIVER else tier
     if shape.type == "number" and not _names_things(shape) and not _sided(shape):
         return None
     if shape.distinct < FEWEST_KEYS:
         return None
+    if shape.words == {"name"}:
+        return _MERCHANT
     if _sided(shape):
         return _ACCOUNT if shape.words & known.SENDER else _MERCHANT
     if shape.addresses:
@@ -146,4 +156,4 @@ def _rank(shape: Shape) -> float | None:
 
 def _sided(shape: Shape) -> bool:
     sides = known.SENDER | known.RECEIVER
-    return bool(shape.words & sides) and shape.words <= known.THING_FILLERS
+    return bool(shape.words & sides) and shape.words <= known.THING_FILLERS - {"bank"}

@@ -122,7 +122,7 @@ def _by_meaning(label: str, counts: Counter[str]) -> tuple[tuple[str, ...], bool
         if flags and strays <= min(2, counts.total() // 100):
             return (normal[0], frauds[0]), True, []
     if len(names) < 2:
-        return tuple(names), True, []
+        return (("normal", *frauds) if frauds else (*(names or ["normal"]), "fraud")), True, []
     if "0" in names and all(name.isdigit() for name in names):
         names.sort(key=int)
         ordered = names == ["0", "1", "2"] or len(names) == 2

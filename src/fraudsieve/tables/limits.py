@@ -4,6 +4,7 @@ from fraudsieve.schema.errors import InputError
 
 MOST_COLUMNS = 2_000
 MOST_CELLS = 1_000_000_000
+MOST_SHEET_CELLS = 50_000_000
 MOST_CLASSES = 50
 LONGEST_VALUE = 4_096
 """Characters in a value that a model reads. A longer one breaks its row."""
@@ -28,6 +29,14 @@ def check_shape(name: str, columns: int, rows: int = 0) -> None:
     if columns * rows > MOST_CELLS:
         raise InputError(
             f"{name} has more than the limit of {MOST_CELLS:,} cells; export a shorter period."
+        )
+
+
+def check_sheet(name: str, cells: int) -> None:
+    if cells > MOST_SHEET_CELLS:
+        raise InputError(
+            f"{name} has a sheet that spans more than the limit of {MOST_SHEET_CELLS:,} cells; "
+            "delete any stray cells far from the table, or save it as CSV."
         )
 
 

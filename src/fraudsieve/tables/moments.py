@@ -188,6 +188,26 @@ class Clock:
         return where(times.is_between(0, LATEST - 1), times)
 
 
+def second_pass(times: pl.Series, zone: str) -> pl.Series:
+    """In a table sorted by time, move rows to the second pass of the hour that repeats in autumn.
+
+    Such rows show as a step back. Where moving them would not sort the table, none is moved.
+    """
+    local = times.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    later = local.dt.replace_time_zone(None).dt.replace_time_zone(zone, ambiguous="latest")
+    shift = later.dt.epoch("us") - times
+    if not shift.cast(pl.Boolean).any():
+        return times
+    for sign in (1, -1):
+        frame = pl.DataFrame({"time": times, "shift": shift})[::sign]
+        night = pl.col("shift").rle_id()
+        again = (pl.col("time") < pl.col("time").cum_max()).cum_max().over(night)
+        moved = frame.select(pl.col("time") + pl.col("shift") * again).to_series()
+        if moved.drop_nulls().is_sorted():
+            return moved[::sign]
+    return times
+
+
 def clock_for(spec: Spec, name: str) -> Clock:
     """The clock of a column, or of the columns joined in `spec.time`."""
     column = spec.columns.get(spec.parts(name)[0], Column("time"))

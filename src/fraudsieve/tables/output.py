@@ -41,8 +41,11 @@ def write(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
             if name.endswith(".parquet"):
                 frame.write_parquet(file)
             else:
-                packing = "gzip" if name.endswith(".gz") else "uncompressed"
-                _as_text(frame).write_csv(file, compression=packing, check_extension=False)
+                _as_text(frame).write_csv(
+                    file,
+                    compression="gzip" if name.endswith(".gz") else "uncompressed",
+                    check_extension=False,
+                )
         draft.replace(target)
     except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be written: {error}.") from None

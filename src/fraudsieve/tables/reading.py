@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, TIME, UNLABELLED
 from fraudsieve.schema.spec import Spec
-from fraudsieve.tables.cards import TOKEN, check_secret, fingerprint
+from fraudsieve.tables.cards import TOKEN, TOKEN_LENGTH, check_secret, fingerprint
 from fraudsieve.tables.cells import blank, shown
 from fraudsieve.tables.columns import parse_columns
 from fraudsieve.tables.forms import learn_currency, settle
@@ -16,6 +16,7 @@ from fraudsieve.tables.inference import complete
 from fraudsieve.tables.keys import category, texts
 from fraudsieve.tables.labels import Labeller, learn_classes
 from fraudsieve.tables.names import matches, no_such_column
+from fraudsieve.tables.shapes import Shape
 from fraudsieve.tables.sources import Raw, Source, load
 from fraudsieve.tables.table import Faults, Table
 
@@ -38,21 +39,16 @@ def learn(source: Source, spec: Spec) -> Table:
         classes, ordered, guesses = learn_classes(spec, cells.filter(faults.good()))
         spec = replace(spec, classes=classes, ordered=ordered)
         labels = Labeller(spec).indexes(cells)
-        faults.add(spec.label, cells, labels.causes)
+        faults.add(cells.name, cells, labels.causes)
         columns[LABEL] = labels.values
         notes += guesses
-        spec = _with_enough_classes(spec, raw, labels.values.filter(faults.good()))
+        _check_classes(spec, raw, labels.values.filter(faults.good()))
     if spec.timing == "order":
         notes.append(
             f"{spec.time} gives only the order of rows; pass --time-unit (such as s or h) "
             "to have windows of time as well."
         )
-    tokens = any(
-        values.dtype == pl.String
-        and values.str.contains("card-", literal=True).any()
-        and values.str.contains(TOKEN).any()
-        for values in columns.values()
-    )
+    tokens = any(map(_has_tokens, columns.values()))
     spec = replace(spec, secret_fingerprint=fingerprint() if tokens else None)
     return _table(raw, spec, columns, faults, notes)
 
@@ -80,6 +76,12 @@ def read(source: Source, spec: Spec) -> Table:
     return _table(raw, spec, columns, faults, notes)
 
 
+def _has_tokens(values: pl.Series) -> bool:
+    if values.dtype != pl.String or not (values.str.len_bytes() >= TOKEN_LENGTH).any():
+        return False
+    return bool(values.str.contains(TOKEN).any())
+
+
 def _renamed(raw: Raw, spec: Spec) -> Raw:
     """The table with its columns under the spec's spelling of their names."""
     names = {written: name for name, written in matches(spec.columns, raw.cells.columns).items()}
@@ -102,12 +104,10 @@ def _check_columns(raw: Raw, spec: Spec, training: bool) -> None:
             )
 
 
-def _with_enough_classes(spec: Spec, raw: Raw, labels: pl.Series) -> Spec:
-    present = [spec.classes[index] for index in labels.unique() if 0 <= index < len(spec.classes)]
-    if len(present) >= 2:
-        return spec
-    if spec.model == "anomaly":
-        return spec
+def _check_classes(spec: Spec, raw: Raw, labels: pl.Series) -> None:
+    present = [spec.classes[index] for index in labels.unique() if index != UNLABELLED]
+    if len(present) >= 2 or spec.model == "anomaly":
+        return
     found = f"only one class, {shown(present[0])}" if present else "no labels"
     blanks = " (blanks count as unlabelled)" * (UNLABELLED in labels)
     raise InputError(
@@ -129,11 +129,17 @@ def _table(
     }
     absent = {name: blank(dtype, len(raw.cells)) for name, dtype in types.items()}
     records = pl.DataFrame(absent | columns).select(pl.selectors.by_name(*spec.fields, *types))
+    notes += [
+        f"{name} holds long numbers that were rounded, as spreadsheets do, so different values "
+        "may count as one; export it as text."
+        for name in (*spec.of_kind("key"), spec.id)
+        if name in raw.cells.columns and Shape(raw.cells[name]).rounded
+    ]
     repeats = blank(pl.Int64, len(records))
     ids = None
     if spec.id and ID in columns:
         cells = raw.cells[spec.id]
-        keeps_type = cells.dtype.is_integer() and not spec.columns[spec.id].cards
+        keeps_type = cells.dtype.is_integer() and not _has_tokens(columns[ID])
         ids = cells if keeps_type else columns[ID].alias(spec.id)
         if not spec.id_is_row_number:
             repeats = _repeats(records, spec.id, faults)

@@ -6,7 +6,7 @@ from fraudsieve.tables import vocabulary as known
 from fraudsieve.tables.cells import Unreadable
 from fraudsieve.tables.dates import written_date
 from fraudsieve.tables.keys import category, texts
-from fraudsieve.tables.limits import MOST_CLASSES
+from fraudsieve.tables.limits import MOST_CLASSES, tolerated
 from fraudsieve.tables.names import words
 from fraudsieve.tables.shapes import MOSTLY, Shape
 
@@ -57,7 +57,7 @@ def guess_time(shapes: Sequence[Shape]) -> str | None:
         and shape.words <= known.TIME | _PLAINLY
         and not shape.constant
     )
-    return next(counters, None)
+    return next(counters, None) or _unreadable(shapes, known.TIME_MARKS, known.TIME)
 
 
 def guess_label_time(shapes: Sequence[Shape]) -> str | None:
@@ -79,11 +79,11 @@ def guess_amount(shapes: Sequence[Shape]) -> str | None:
                 named,
                 key=lambda shape: (
                     shape.filled >= MOSTLY * len(shape.cells),
-                    -len(shape.words - names - _PLAINLY),
+                    -len(shape.words - names - _PLAINLY - {"paid"}),
                 ),
             ).name
     signed = (s for s in numbers if any(sign in "".join(s.texts[:20]) for sign in "$€£¥₹"))
-    return next((shape.name for shape in signed), None)
+    return next((shape.name for shape in signed), None) or _unreadable(shapes, known.AMOUNTS[0])
 
 
 def guess_id(shapes: Sequence[Shape], distinct_rows: Callable[[], int], files: int) -> str | None:
@@ -95,12 +95,12 @@ def guess_id(shapes: Sequence[Shape], distinct_rows: Callable[[], int], files: i
             continue
         if not (shape.type == "text" or shape.whole) or shape.dated or shape.cards:
             continue
-        spare = 1 if merits[shape] > 2 and rows > 4 else 0
+        spare = tolerated(rows) // 3 if merits[shape] > 2 else 0
         if shape.distinct >= NEARLY_ALL * shape.filled - spare or is_row_number(shape, files):
             return shape.name
-        if merits[shape] > 2 and 2 * files * shape.distinct >= rows:
-            if shape.distinct >= NEARLY_ALL * distinct_rows() - spare:
-                return shape.name
+        copies = merits[shape] > 2 and 2 * files * shape.distinct >= rows
+        if copies and shape.distinct >= NEARLY_ALL * distinct_rows() - spare:
+            return shape.name
     return None
 
 
@@ -128,11 +128,17 @@ def guess_currency(shapes: Sequence[Shape], amount: str) -> str | None:
 
 
 def guess_status(shapes: Sequence[Shape]) -> str | None:
-    """A column named as the transaction's status, in which some value means failure."""
+    """A column named as a status, or full of statuses, in which some value means failure."""
     own = known.STATUS | known.SUCCESS_FLAG | known.FAILURE
-    allowed = own | _PLAINLY | {"auth", "authorization", "authorisation", "code", "flag", "type"}
-    named = (shape for shape in shapes if shape.words & own and shape.words <= allowed)
-    return next((s.name for s in named if s.distinct <= MOST_CLASSES and failures(s)), None)
+    plain = [
+        shape
+        for shape in shapes
+        if shape.words <= own | _PLAINLY | known.STATUS_FILLERS and shape.distinct <= MOST_CLASSES
+    ]
+    named = [shape for shape in plain if shape.words & own]
+    outcomes = known.SUCCESS | known.FAILURE
+    worded = [s for s in plain if all(outcomes.intersection(words(text)) for text in set(s.texts))]
+    return next((shape.name for shape in named + worded if failures(shape)), None)
 
 
 def failures(shape: Shape) -> tuple[str, ...]:
@@ -143,6 +149,21 @@ def failures(shape: Shape) -> tuple[str, ...]:
             return tuple(sorted(values & known.YES))
         return tuple(sorted(values & known.NO)) if shape.words & known.SUCCESS_FLAG else ()
     return tuple(sorted(value for value in values if known.FAILURE.intersection(words(value))))
+
+
+def _unreadable(
+    shapes: Sequence[Shape], names: frozenset[str], others: frozenset[str] = frozenset()
+) -> str | None:
+    """A column of varied text that is plainly named for a role, so that parsing says its fault."""
+    found = (
+        shape.name
+        for shape in shapes
+        if shape.words & names
+        and shape.words <= names | others | _PLAINLY
+        and shape.type == "text"
+        and shape.distinct > min(MOST_CLASSES, shape.filled // 2)
+    )
+    return next(found, None)
 
 
 def _time_merit(shape: Shape) -> tuple[bool, ...]:
@@ -204,7 +225,8 @@ def _id_merit(shape: Shape, place: int) -> int:
     if shape.words & known.TRANSACTION and shape.words <= naming | _PLAINLY | {"unique"}:
         return 5 if shape.words & naming else 1
     if shape.words and shape.words <= known.IDENTIFYING | known.FILLERS:
-        return 4 if len(words(shape.name)) == len(shape.words) else 0
+        numbered = any(map(str.isdigit, words(shape.name)))
+        return 0 if numbered else 6 if place == 0 and shape.type == "text" else 4
     if shape.words & known.IDENTIFYING and not shape.words & _THINGS:
         return 2
     if shape.words & known.ROW_NUMBER and shape.words <= known.ROW_NUMBER | known.IDENTIFYING:

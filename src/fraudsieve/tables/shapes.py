@@ -8,8 +8,8 @@ from typing import Any, Literal
 import polars as pl
 
 from fraudsieve.tables import vocabulary as known
-from fraudsieve.tables.cards import SMALLEST, is_card
-from fraudsieve.tables.cells import ABSENT, Unreadable, sample, spell, tidy
+from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, is_card
+from fraudsieve.tables.cells import ABSENT, SAMPLE, Unreadable, sample, spell, tidy
 from fraudsieve.tables.dates import IN_DOUBT, written_date
 from fraudsieve.tables.moments import EPOCH_SECONDS, SERIAL_DAYS
 from fraudsieve.tables.names import words
@@ -20,7 +20,8 @@ MOSTLY = 0.9
 
 _TIME_OF_DAY = re.compile(r"\d\d?[:h]\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE).fullmatch
 _ADDRESS = re.compile(r"\S+@\S+|(?:\d+\.){3}\d+|0x[0-9a-f]{16,}|[a-z]{2}\d\d[0-9a-z ]{11,}", re.I)
-_COMPOUND_ENDS = ("nummer", "nr", "id", "betrag", "datum", "zeit", "wahrung", "referenz", "status")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,9})?[eE]\+?1[1-9]").fullmatch
+_RUN = re.compile(DIGIT_RUN)
 
 
 class Shape:
@@ -34,18 +35,8 @@ class Shape:
     @cached_property
     def words(self) -> set[str]:
         """The words of the name without its numbers, with compounds such as Kundennummer split."""
-        found = set()
-        for word in words(self.name):
-            end = next((end for end in _COMPOUND_ENDS if word.endswith(end)), "")
-            stem = word.removesuffix(end)
-            splits = end and (len(end) > 2 or _is_known(stem) or _is_known(stem[:-1]))
-            if not word.isascii() and (inner := {w for w in _IDEOGRAPHS if w in word}):
-                found |= inner
-            elif splits and stem and word not in known.OTHER_TIME | known.LATER_TIME:
-                found |= {stem[:-1] if _is_known(stem[:-1]) else stem, end}
-            elif not word.isdigit():
-                found.add(word)
-        return found
+        parts = (part for word in words(self.name) for part in _split(word) or [word])
+        return {part for part in parts if not part.isdigit()}
 
     @cached_property
     def texts(self) -> list[str]:
@@ -100,6 +91,33 @@ class Shape:
         return found > 0.6 * len(digits)
 
     @cached_property
+    def long_ids(self) -> bool:
+        """Whether the values hold long numbers, of which only a chance few pass for cards."""
+        runs = [re.sub(r"\D", "", run[0]) for run in map(_RUN.search, self.texts[:200]) if run]
+        return 5 * len(runs) > len(self.texts[:200]) and sum(map(is_card, runs)) <= 0.6 * len(runs)
+
+    @cached_property
+    def rounded(self) -> bool:
+        """Whether long numbers have lost their last digits, as in 4.11111E+15."""
+        if self.cells.dtype.is_float():
+            return bool((self.cells.abs() > 2**53).any())
+        return self.cells.dtype == pl.String and any(map(_ROUNDED, self.texts))
+
+    @cached_property
+    def mixed(self) -> bool:
+        """Whether too many values of a column of numbers or dates are neither, to be slips."""
+        if self.type == "date":
+            return not self._mostly(_is_date, 0.98)
+        odd = len(self.texts) - len(self.numbers) if self.cells.dtype == pl.String else 0
+        return self.type == "number" and odd > max(2, len(self.texts) // 100)
+
+    @cached_property
+    def blanks(self) -> float:
+        """About how many cells are empty, or hold a word such as n/a."""
+        share = len(self.texts) / min(self.filled, SAMPLE) if self.filled else 0
+        return len(self.cells) - self.filled * share
+
+    @cached_property
     def addresses(self) -> bool:
         """Whether the values are e-mail or network addresses, wallets or IBANs."""
         return self.type == "text" and self._mostly(_ADDRESS.fullmatch)
@@ -115,7 +133,7 @@ class Shape:
             return self.type == "date"
         if not self.words & (known.TIME_MARKS | {"dob", "at"}):
             return False
-        return self.epochs or (self.serial and not self.words & {"step", "tick", "seconds"})
+        return self.epochs or (self.serial and bool(self.words & known.DATE or not self.whole))
 
     @cached_property
     def epochs(self) -> bool:
@@ -145,23 +163,25 @@ class Shape:
         inside = sum(low <= value < high for value in self.numbers)
         return self.type == "number" and inside >= MOSTLY * len(self.numbers)
 
-    def _mostly(self, test: Callable[[str], object]) -> bool:
+    def _mostly(self, test: Callable[[str], object], share: float = MOSTLY) -> bool:
         """A small column is allowed one odd value, which is then a broken row."""
         texts = self.texts[:: len(self.texts) // 100 + 1]
-        allowed = max((1 - MOSTLY) * len(texts), len(texts) > 3)
+        allowed = max((1 - share) * len(texts), len(texts) > 3)
         return bool(texts) and sum(not test(text) for text in texts) <= allowed
 
 
-_NOUNS = frozenset().union(*known.THINGS, known.TRANSACTION)
-_IDEOGRAPHS = {
-    word
-    for word in _NOUNS.union(known.IDENTIFYING, known.TIME, known.AMOUNTS[0], known.CURRENCY)
-    if word >= "\u3000"
-}
-
-
-def _is_known(word: str) -> bool:
-    return word in _NOUNS
+def _split(word: str) -> list[str] | None:
+    """The known words that make up a word, each perhaps with a linking letter after it."""
+    if word in known.NAME_WORDS:
+        return [word]
+    shortest = 3 if word.isascii() else 1
+    for end in range(min(len(word) - 1, 20), shortest - 1, -1):
+        if word[:end] in known.NAME_WORDS and len(word) <= 40:
+            rests = (word[end:], word[end + 1 :]) if word[end] in "sn" else (word[end:],)
+            for rest in rests:
+                if len(rest) >= min(shortest, 2) and (tail := _split(rest)):
+                    return [word[:end], *tail]
+    return None
 
 
 def _tried(parse: Callable[[str], Any], text: str) -> Any:

@@ -6,7 +6,7 @@ TRANSACTION = vocabulary("""
     transaction transactions trans transact txn tx trx tran trn payment purchase order charge event
     transfer operation op sale psp paiement zahlung transaktion buchung buchungs umsatz transaccion
     operacion transacao pago pagamento transazione operazione transactie achat commande операции
-    транзакции 交易 取引 invoice receipt
+    транзакции 交易 取引
 """)
 IDENTIFYING = vocabulary("""
     id ids uuid guid key no nr num number numero nummer ref reference referenz referencia hash token
@@ -30,6 +30,7 @@ TIME = vocabulary("""
     tijd ora дата время 时间 日期 日時 日付 start local occurred seconds ms
 """)
 TIME_MARKS = TIME - vocabulary("start local data creation seconds ms")
+DATE = vocabulary("date datetime datum fecha data buchungstag дата 日期 日付")
 OTHER_TIME = vocabulary("""
     dob birth birthday birthdate born naissance geburtsdatum nacimiento nascimento signup sign
     registration registered joined opened open opening previous prev prior last first expiry
@@ -69,6 +70,13 @@ CURRENCY = vocabulary(
 
 STATUS = vocabulary("status state statut etat estado stato result outcome response статус 状态")
 SUCCESS_FLAG = vocabulary("success successful succeeded approved authorized authorised")
+SUCCESS = SUCCESS_FLAG | vocabulary("""
+    completed complete paid settled captured accepted pending processing refunded reversed accepte
+    reussi erfolgreich aprobado aprovado
+""")
+STATUS_FILLERS = vocabulary("""
+    auth authorization authorisation code flag type acquirer issuer gateway processor
+""")
 FAILURE = vocabulary("""
     fail failed failure declined decline denied refused rejected reject error cancelled canceled
     blocked expired timeout unsuccessful insufficient aborted echec echoue refuse rejete annule
@@ -79,6 +87,7 @@ FAILURE = vocabulary("""
 SENDER = vocabulary("""
     sender sending source src orig origin originator from payer debtor remitter emetteur expediteur
     payeur absender auftraggeber origen ordenante remitente origem pagador mittente отправитель
+    zahlungspflichtiger
 """)
 RECEIVER = vocabulary("""
     receiver receiving recipient target dest destination dst to payee beneficiary creditor
@@ -113,7 +122,13 @@ THING_FILLERS = (
     | RECEIVER
     | vocabulary("name nom nombre code credit debit bank e billing shipping masked hashed info")
 )
-CODES = vocabulary("mcc zip zipcode postcode postal plz bin code type category country last")
+CODES = vocabulary("mcc zip zipcode postcode postal plz bin code type category country")
+
+NAME_WORDS = frozenset().union(
+    TRANSACTION, IDENTIFYING, LABEL, TIME, OTHER_TIME, LATER_TIME, OTHER_AMOUNT, CURRENCY, STATUS,
+    ROW_NUMBER, ZONE, THING_FILLERS, CODES, *AMOUNTS, *THINGS,
+)  # fmt: skip
+"""The words into which a name written without gaps, such as Kundennummer, may be split."""
 
 NO = vocabulary("0 false f no n non nein nao nee nej nie ne ei falsch faux falso нет 否 hayır")
 YES = vocabulary(

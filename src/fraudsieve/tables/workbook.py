@@ -1,5 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
+import logging
+
 import fastexcel
 import polars as pl
 
@@ -9,6 +11,9 @@ from fraudsieve.tables.limits import check_shape
 from fraudsieve.tables.names import ROW, headings, matches
 
 _DAY_ZERO = r"^1899-12-3[01] "
+
+# The library warns of each empty column, which is nothing for a user to act on.
+logging.getLogger("fastexcel").setLevel(logging.ERROR)
 
 
 def read_workbook(name: str, data: bytes, sheet: str | None) -> Page:
@@ -39,20 +44,20 @@ def read_workbook(name: str, data: bytes, sheet: str | None) -> Page:
 
 def _choose(name: str, book: fastexcel.ExcelReader, wanted: str | None) -> str:
     """The sheet asked for, or the only one that holds a table of any size."""
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0]
     if wanted and (found := matches([wanted], book.sheet_names)):
         return found[wanted]
     listed = ", ".join(book.sheet_names)
     if wanted:
         raise InputError(f"{name} has no sheet {wanted!r}; pass --sheet with one of {listed}.")
-    if len(book.sheet_names) == 1:
-        return book.sheet_names[0]
     sheets = (book.load_sheet(sheet, header_row=None, n_rows=1) for sheet in book.sheet_names)
     sizes = {
         sheet.name: sheet.total_height * (sheet.width - 1) * (sheet.visible == "visible")
         for sheet in sheets
     }
     first, second = sorted(sizes, key=sizes.__getitem__, reverse=True)[:2]
-    if sizes[second] > max(sizes[first] // 10, 0):
+    if sizes[second] > sizes[first] // 10:
         raise InputError(f"{name} has several tables; pass --sheet with one of {listed}.")
     return first
 
