@@ -19,7 +19,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime a function cannot allocate, and in return passes arrays to its steps
 # without the atomic reference counting that would otherwise dominate the inner loops.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def compiled(function: Function) -> Function:
@@ -31,3 +36,8 @@ def step(function: Function) -> Function:
     """Compile a small function into the compiled functions that call it."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+def pasted(function: Function) -> Function:
+    """A step that is pasted in before typing, for what Numba cannot return: records in a tuple."""
+    return cast(Function, numba.njit(inline="always")(function))

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-Family = Literal["row", "windows", "recent", "labels", "pairs", "flow", "sequence"]
+Family = Literal["row", "windows", "recent", "labels", "pairs", "flow", "sequence", "text"]
 
 
 class Feature(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -64,6 +64,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     status: Annotated[str | None, flag(ROLES, "COL", "whether it went through")] = None
     failed: Annotated[tuple[str, ...], flag(ROLES, "VALUE", "a status that means failure")] = ()
     currency: Annotated[str | None, flag(ROLES, "COL", "the amount's currency")] = None
+    text: Annotated[tuple[str, ...], flag(ROLES, "COL", "free text, such as a memo")] = ()
     drop: Annotated[tuple[str, ...], flag(ROLES, "COL", "leave this column out")] = ()
     keep: Annotated[tuple[str, ...], flag(ROLES, "COL", "use a column that would be left out")] = ()
 
@@ -103,6 +104,10 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     ] = None
 
     model: Annotated[str, flag(MODEL, "NAME", "the kind of model (default: boosted)")] = "boosted"
+    text_model: Annotated[
+        str | None, flag(MODEL, "DIR", "a student from `text train`, to normalise text with")
+    ] = None
+    plain_text: Annotated[bool, flag(MODEL, "", "take text as written, without grammars")] = False
     seed: Annotated[int, flag(MODEL, "N", "the seed of every random choice")] = 0
     settings: Annotated[
         dict[str, Setting], flag(MODEL, "NAME=VALUE", "a setting of the chosen model")
@@ -183,13 +188,13 @@ def make_spec(file: str | Path | None = None, **flags: Any) -> Spec:
     given = {name: value for name, value in flags.items() if value is not None}
     if isinstance(given.get("classes"), str):
         given["classes"] = [name.strip() for name in given["classes"].split(",")]
-    for name in ("entity", "failed", "drop", "keep"):
+    for name in ("entity", "failed", "text", "drop", "keep"):
         if isinstance(given.get(name), str):
             given[name] = [given[name]]
     for name in ("classes", "failed"):
         if name in given:
             given[name] = [str(value) for value in given[name]]
-    for name in ("normal", "unlabelled", "labels_as_of", "train_from"):
+    for name in ("normal", "unlabelled", "labels_as_of", "train_from", "text_model"):
         if name in given:
             given[name] = str(given[name])
     try:

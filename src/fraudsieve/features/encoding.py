@@ -1,0 +1,146 @@
+"""Records as the kernel's cells, a frame at a time or one event at a time.
+
+A token is Python's hash of a canonical value. It differs between processes, which does no harm
+because state is never stored: each process replays the records for itself.
+"""
+
+import math
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from fraudsieve.features import layout
+from fraudsieve.features.layout import (
+    AMENDMENT,
+    AMOUNT_CELL,
+    BLANK,
+    FACTS_CELL,
+    FIRST_TOKEN,
+    LABEL_FACTS,
+    OFFSET_CELL,
+    TIME_CELL,
+)
+from fraudsieve.features.plan import Plan
+from fraudsieve.features.wiring import Wiring
+from fraudsieve.schema.arrays import Ints, Records
+from fraudsieve.schema.records import FAILED, LABEL, LABEL_TIME, NORMAL, TIME, Event, Value
+from fraudsieve.schema.spec import Spec
+from fraudsieve.schema.times import MINUTE, SECOND, to_datetime
+
+_QUARTER = 15 * MINUTE
+"""Zones change their offset only on the quarter hour."""
+STATUS_FACT = {None: 0, True: layout.FAILED, False: layout.PASSED}
+
+
+def label_fact(label: int) -> int:
+    return layout.FRAUD if label > NORMAL else layout.CLEAN if label == NORMAL else layout.UNKNOWN
+
+
+def _token(value: Value) -> int:
+    # Numbers hash by their remainder, so 0.0 would look blank and -1.0 like -2.0.
+    return BLANK if value is None else hash((value, value == -1) if type(value) is float else value)
+
+
+def stakes(spec: Spec, rates: dict[str, float], records: pl.DataFrame) -> pl.Series:
+    """Amounts in the main currency; null without an amount, or in a currency without a rate."""
+    if spec.amount is None:
+        return pl.repeat(None, len(records), dtype=pl.Float64, eager=True)
+    if spec.currency is None:
+        return records[spec.amount]
+    rate = records[spec.currency].replace_strict(rates, default=None, return_dtype=pl.Float64)
+    return records[spec.amount] * rate
+
+
+class Encoder:
+    """Fills the cells that a wiring asks for."""
+
+    def __init__(self, spec: Spec, plan: Plan, wiring: Wiring) -> None:
+        self._spec, self._plan, self._wiring = spec, plan, wiring
+        self.width = FIRST_TOKEN + len(wiring.tokens) + len(wiring.numbers)
+        self._codes = {
+            field: {level: float(code) for code, level in enumerate(levels)}
+            for field, levels in plan.levels.items()
+        }
+        zone = ZoneInfo(spec.timezone)
+
+        @lru_cache(maxsize=1024)
+        def offset(quarter: int) -> int:
+            shift = to_datetime(quarter * _QUARTER).astimezone(zone).utcoffset()
+            return int(shift.total_seconds()) * SECOND if shift else 0
+
+        self._offset = offset if spec.timing == "clock" and spec.timezone != "UTC" else None
+
+    def many(self, records: pl.DataFrame, position: int) -> tuple[Ints, Records]:
+        """The cells of records that start at a position, and the labels that arrive later."""
+        cells = np.zeros((len(records), self.width), np.int64)
+        numbers = cells.view(np.float64)
+        if self._spec.timing == "clock":
+            cells[:, TIME_CELL] = records[TIME].to_numpy()
+        if self._offset:
+            cells[:, OFFSET_CELL] = _by_value(records[TIME] // _QUARTER, self._offset, 0)
+        numbers[:, AMOUNT_CELL] = stakes(self._spec, self._plan.rates, records).to_numpy()
+        for cell, field in enumerate(self._wiring.tokens, FIRST_TOKEN):
+            cells[:, cell] = _by_value(records[field], _token, BLANK)
+        for cell, field in enumerate(self._wiring.numbers, FIRST_TOKEN + len(self._wiring.tokens)):
+            column = records[field]
+            if field in self._codes:
+                codes = self._codes[field]
+                column = column.replace_strict(codes, default=None, return_dtype=pl.Float64)
+            numbers[:, cell] = column.cast(pl.Float64).to_numpy()
+        labels = _by_value(records[LABEL], label_fact, 0)
+        status = _by_value(records[FAILED].cast(pl.Int8), lambda no: STATUS_FACT[bool(no)], 0)
+        # A label that arrives later matters only if it changes what the event counts as.
+        later = (labels == layout.FRAUD) | (labels == layout.CLEAN) & (status == layout.FAILED)
+        later &= self._spec.label_time is not None and self._spec.timing == "clock"
+        cells[:, FACTS_CELL] = np.where(later, 0, labels) | status
+        rows = np.flatnonzero(later)
+        arrivals = np.zeros(len(rows), AMENDMENT)
+        if len(rows):
+            late = records.select(TIME, LABEL_TIME)[rows]
+            arrivals["before"] = (
+                late[LABEL_TIME].fill_null(late[TIME] + self._spec.delay).to_numpy()
+            )
+            arrivals["event"], arrivals["set"] = position + rows, labels[rows]
+            arrivals["unless"] = LABEL_FACTS
+        return cells, arrivals
+
+    def packer(self) -> Callable[[Event, int, memoryview, int], None]:
+        """A function that writes an event, with extra facts, at a byte offset in a buffer."""
+        spec, wiring, offset, nan = self._spec, self._wiring, self._offset, math.nan
+        place = {field: index for index, field in enumerate(spec.fields)}
+        pack = struct.Struct(f"qqqd{len(wiring.tokens)}q{len(wiring.numbers)}d").pack_into
+        tokens = [place[field] for field in wiring.tokens]
+        numbers = [(place[field], self._codes.get(field)) for field in wiring.numbers]
+        amount_at, currency_at = place.get(spec.amount or ""), place.get(spec.currency or "")
+        rates: dict[Value, float] = dict(self._plan.rates.items())
+        clocked = spec.timing == "clock"
+
+        def write(event: Event, facts: int, buffer: memoryview, start: int) -> None:
+            values: list = event.values  # type: ignore[type-arg]
+            time = event.time if clocked and event.time else 0
+            amount = None if amount_at is None else values[amount_at]
+            if amount is None:
+                amount = nan
+            elif currency_at is not None:
+                amount *= rates.get(values[currency_at], nan)
+            cells: list[float] = [_token(values[index]) for index in tokens]
+            for index, codes in numbers:
+                value = values[index]
+                cells.append(nan if value is None else codes.get(value, nan) if codes else value)
+            shift = offset(time // _QUARTER) if offset else 0
+            pack(buffer, start, time, shift, facts | STATUS_FACT[event.failed], amount, *cells)
+
+        return write
+
+
+def _by_value(column: pl.Series, function: Callable[..., int], blank: int) -> Ints:
+    """Apply a function once to each different value."""
+    values = column.drop_nulls().unique()
+    results = pl.Series(np.fromiter(map(function, values.to_list()), np.int64, len(values)))
+    if values.is_empty():
+        return np.full(len(column), blank)
+    return column.replace_strict(values, results, default=blank).to_numpy()

@@ -1,0 +1,191 @@
+"""The recent log and the state that the kernel derives from it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fraudsieve.features import memory
+from fraudsieve.features.intake import take_in, wrongly_dated
+from fraudsieve.features.kernel import rebuild, record_facts, replay
+from fraudsieve.features.layout import (
+    AMENDMENT,
+    CLOCK,
+    CLOCK_EVENTS,
+    EVENT,
+    LATENESS,
+    NEVER,
+    TIME_CELL,
+    Log,
+)
+from fraudsieve.features.wiring import Wiring
+from fraudsieve.schema.arrays import Floats, Ints, Matrix, Records
+from fraudsieve.schema.threads import in_parallel
+
+NO_AMENDMENTS = np.zeros(0, AMENDMENT)
+CHUNK = 16_384
+"""Events for one call of the kernel: enough to hide the call, few enough to stay in cache."""
+_THREADED_FROM = 512
+_LEAST_CAPACITY = 4096
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point that a history can return to."""
+
+    size: int
+    changes: int
+    clock: Records
+    last_times: Ints
+
+
+class History:
+    """Gives encoded events their features, in order.
+
+    An event's position counts every event ever added. When the arrays are full, events beyond the
+    horizon are dropped and the state is replayed from the rest, so memory follows the traffic
+    within the horizon. That pause is about as long as a restart's replay.
+    """
+
+    def __init__(self, wiring: Wiring, capacity: int = 0) -> None:
+        self.wiring = wiring
+        self.dropped = 0
+        """The position of the oldest event still held."""
+        self._size = 0
+        self._headroom = 0
+        self._expected = NO_AMENDMENTS
+        self._changes = 0  # counts what `return_to` cannot undo
+        self._all_kinds = (0, len(wiring.kinds))
+        clock = np.zeros(1, CLOCK)
+        clock["now"] = clock["recent"] = NEVER
+        tokens = np.zeros((0, len(wiring.tokens)), np.int64)
+        trail = np.zeros((0, wiring.trail_width), np.float32)
+        self._log = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
+        self._restart(0, max(capacity, _LEAST_CAPACITY))
+
+    @property
+    def position(self) -> int:
+        """The position that the next event will get."""
+        return self.dropped + self._size
+
+    @property
+    def clock(self) -> int:
+        return int(self._log.clock["now"][0])
+
+    def add(self, cells: Ints, out: Matrix | None, amendments: Records = NO_AMENDMENTS) -> None:
+        """Append events, writing their features to `out` unless it is None.
+
+        `amendments` hold positions, and are in order of `before`.
+        """
+        if len(self._expected) and len(cells):
+            amendments = np.concatenate([amendments, self._arrived(cells)], dtype=AMENDMENT)
+            amendments = amendments[np.argsort(amendments["before"], kind="stable")]
+        while len(cells):
+            count = min(len(cells), CHUNK)
+            self._make_room(count)
+            rows = np.empty((count, self.wiring.width), np.float32) if out is None else out[:count]
+            chunk = cells[:count]
+            count = take_in(self._log, self.wiring.own, chunk, chunk.view(np.float64), rows)
+            if count == 0:
+                self._redate(int(cells[0, TIME_CELL]))
+                continue
+            due = np.searchsorted(amendments["before"], self.position + count, "right")
+            self._run(self._size, count, amendments[:due], None if out is None else rows)
+            self._size += count
+            self._headroom -= count
+            cells, amendments = cells[count:], amendments[due:]
+            out = None if out is None else out[count:]
+        self.amend(amendments)
+
+    def add_one(self, cells: Ints, numbers: Floats, out: Matrix) -> None:
+        """`add` for a single event, without its overheads. `numbers` is `cells` as floats."""
+        ready = self._headroom and not len(self._expected)
+        if ready and take_in(self._log, self.wiring.own, cells, numbers, out):
+            size = self._size
+            self._size = size + 1
+            self._headroom -= 1
+            replay(self._log, self._state, self._all_kinds, (size, size + 1), NO_AMENDMENTS, out)
+        else:
+            self.add(cells, out)
+
+    def amend(self, amendments: Records) -> None:
+        """Apply labels and outcomes now. Their `before` must not be past `position`."""
+        if len(amendments):
+            self._run(self._size, 0, amendments, None)
+
+    def expect(self, arrivals: Records) -> None:
+        """Hold labels back until an event reaches their `before`, which here is a time.
+
+        Their own events must be in the log already, or in the next call of `add`.
+        """
+        expected = np.concatenate([self._expected, arrivals], dtype=AMENDMENT)
+        self._expected = expected[np.argsort(expected["before"], kind="stable")]
+
+    def mark(self) -> Mark:
+        times = self._log.events["time"][max(self._size - CLOCK_EVENTS, 0) : self._size]
+        return Mark(self._size, self._changes, self._log.clock.copy(), times.copy())
+
+    def return_to(self, mark: Mark) -> bool:
+        """Forget the events added since a mark, or return False if more than that has changed."""
+        if mark.changes != self._changes:
+            return False
+        size, first = mark.size, mark.size - len(mark.last_times)
+        self._log.events["time"][first:size] = mark.last_times
+        for event in range(first, self._size):
+            rebuild(self._log, self._state, event, size)
+        self._log.clock[:] = mark.clock
+        self._size = size
+        return True
+
+    def _arrived(self, cells: Ints) -> Records:
+        """Take the expected labels that these events' times reach, and give them positions."""
+        latest = np.maximum.accumulate(cells[:, TIME_CELL])
+        count = np.searchsorted(self._expected["before"], latest[-1], "right")
+        arrived, self._expected = self._expected[:count].copy(), self._expected[count:]
+        reached = self.position + np.searchsorted(latest, arrived["before"])
+        arrived["before"] = np.maximum(reached, arrived["event"] + 1)
+        return arrived
+
+    def _run(self, start: int, count: int, amendments: Records, out: Matrix | None) -> None:
+        if len(amendments):
+            self._changes += 1
+            amendments = amendments[amendments["event"] >= self.dropped]
+            amendments["event"] -= self.dropped
+            amendments["before"] -= self.dropped
+        rows = np.empty((count, 0), np.float32) if out is None else out
+        run = partial(
+            replay, self._log, self._state, events=(start, start + count), amendments=amendments
+        )
+        if count < _THREADED_FROM:
+            run(kinds=self._all_kinds, out=rows)
+        else:
+            in_parallel(lambda kind: run(kinds=(kind, kind + 1), out=rows), range(*self._all_kinds))
+        record_facts(self._log, amendments)
+
+    def _redate(self, time: int) -> None:
+        """Move an event that was dated in the future to the time of the one now arriving."""
+        event = wrongly_dated(self._log, time)
+        self._log.events["time"][event] = max(time, self.clock)
+        rebuild(self._log, self._state, event, self._size)
+
+    def _make_room(self, count: int) -> None:
+        if self._headroom >= count:
+            return
+        if self._size + count > len(self._log.events):
+            cutoff = self.clock - LATENESS - int(self.wiring.rules["horizon"][0])
+            recent = np.flatnonzero(self._log.events["time"][: self._size] > cutoff)
+            start = int(recent[0]) if len(recent) and len(self.wiring.kinds) else self._size
+            self._restart(start, max(2 * (self._size - start + count), _LEAST_CAPACITY))
+        self._state = memory.with_room(self._state, count)
+        self._headroom = min(memory.headroom(self._state), len(self._log.events) - self._size)
+
+    def _restart(self, start: int, capacity: int) -> None:
+        self._log = memory.resized_log(self._log, start, capacity)
+        self._state = memory.empty_state(self.wiring.kinds, self.wiring.columns, capacity)
+        self._changes += start
+        self.dropped += start
+        self._size -= start
+        for first in range(0, self._size, CHUNK):
+            count = min(CHUNK, self._size - first)
+            self._state = memory.with_room(self._state, count)
+            self._run(first, count, NO_AMENDMENTS, None)

@@ -1,0 +1,118 @@
+"""Allocating the kernel's arrays, which it cannot do for itself."""
+
+import numpy as np
+
+from fraudsieve.features.cells import rehash
+from fraudsieve.features.layout import (
+    CELL,
+    ENTITY,
+    KNOWN_GOOD,
+    LABEL_WINDOW,
+    LINK,
+    WINDOW,
+    WINDOWS,
+    Log,
+    State,
+)
+from fraudsieve.schema.arrays import Ints, Records
+
+_FULLEST = 0.7
+"""How full a table of cells may get before probing slows down."""
+
+
+def resized_log(log: Log, start: int, capacity: int) -> Log:
+    """A log with other room, holding the events from `start` on."""
+    size = int(log.clock["size"][0])
+
+    def carried(old: Records) -> Records:
+        new = np.zeros((capacity, *old.shape[1:]), old.dtype)
+        new[: size - start] = old[start:size]
+        return new
+
+    clock = log.clock.copy()
+    clock["size"] = size - start
+    return Log(log.rules, clock, carried(log.events), carried(log.tokens), carried(log.trail))
+
+
+def empty_state(kinds: Records, columns: Records, capacity: int) -> State:
+    """A state with links for `capacity` events, and no room for entities yet."""
+    kinds = kinds.copy()
+    kinds["first_link"] = _starts(kinds["sides"] * capacity)
+    for name in ("entity_room", "entity_count", "cell_room", "cell_count"):
+        kinds[name] = 0
+    links = np.zeros(int(kinds["sides"].sum()) * capacity, LINK)
+    return State(kinds, columns, np.zeros(0, CELL), links, *_entity_arrays(0))
+
+
+def headroom(state: State) -> int:
+    """How many more events are sure to fit, even if each brings new entities and pairs."""
+    kinds = state.kinds
+    entities = (kinds["entity_room"] - kinds["entity_count"]) // kinds["sides"]
+    cells = (kinds["cell_room"] * _FULLEST - kinds["cell_count"]) // _cells_each(kinds)
+    return int(np.minimum(entities, cells).min(initial=2**31))
+
+
+def with_room(state: State, events: int) -> State:
+    """A state whose headroom is at least `events`."""
+    if headroom(state) >= events:
+        return state
+    old, new = state.kinds, state.kinds.copy()
+    new["entity_room"] = _room(old["entity_room"], old["entity_count"] + events * old["sides"])
+    new["cell_room"] = _room(
+        old["cell_room"], (old["cell_count"] + events * _cells_each(old)) / _FULLEST + 1
+    )
+    new["first_entity"], new["first_cell"] = _starts(new["entity_room"]), _starts(new["cell_room"])
+    grown = state._replace(kinds=new)
+    if (new["entity_room"] != old["entity_room"]).any():
+        grown = _move_entities(state, grown)
+    if (new["cell_room"] != old["cell_room"]).any():
+        grown = _move_cells(state, grown)
+    return grown
+
+
+def _move_entities(old: State, new: State) -> State:
+    arrays = _entity_arrays(int(new.kinds["entity_room"].sum()))
+    for before, after in zip(old.kinds, new.kinds, strict=True):
+        source, target, count = before["first_entity"], after["first_entity"], after["entity_count"]
+        for kept, array in zip((old.entities, old.windows, old.label_windows), arrays, strict=True):
+            _bytes(array[target : target + count])[:] = _bytes(kept[source : source + count])
+    return new._replace(entities=arrays[0], windows=arrays[1], label_windows=arrays[2])
+
+
+def _move_cells(old: State, new: State) -> State:
+    cells = np.zeros(int(new.kinds["cell_room"].sum()), CELL)
+    for before, after in zip(old.kinds, new.kinds, strict=True):
+        source = old.cells[before["first_cell"] :][: before["cell_room"]]
+        target = cells[after["first_cell"] :][: after["cell_room"]]
+        if len(source) == len(target):
+            _bytes(target)[:] = _bytes(source)
+        else:
+            rehash(source, target)
+    return new._replace(cells=cells)
+
+
+def _bytes(records: Records) -> Records:
+    """NumPy copies structured arrays field by field, which is many times slower."""
+    return records.reshape(-1).view(np.uint8)
+
+
+def _entity_arrays(room: int) -> tuple[Records, Records, Records]:
+    return (
+        np.zeros(room, ENTITY),
+        np.zeros((room, KNOWN_GOOD + 1), WINDOW),
+        np.zeros((room, WINDOWS), LABEL_WINDOW),
+    )
+
+
+def _cells_each(kinds: Records) -> Ints:
+    return np.asarray(kinds["sides"] + kinds["pair_count"])
+
+
+def _room(room: Ints, needed: Records) -> Ints:
+    """Powers of two. Kinds near their limit grow along, so that moves are rare."""
+    enough = 2 ** np.ceil(np.log2(np.maximum(needed * 1.3, 1024))).astype(np.int64)
+    return np.asarray(np.maximum(room, enough))
+
+
+def _starts(sizes: Ints) -> Ints:
+    return np.cumsum(sizes) - sizes
