@@ -1,1 +1,28 @@
-"""A transaction risk engine."""
+"""A transaction risk engine: allow, review or block, with reasons.
+
+The names are imported on first use, so that the command line starts at once and serving never
+loads a trainer.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fraudsieve.model.model import Model, load
+    from fraudsieve.schema.errors import InputError
+    from fraudsieve.training.pipeline import train
+
+__all__ = ["InputError", "Model", "load", "train"]
+
+_MODULES = {
+    "InputError": "schema.errors",
+    "Model": "model.model",
+    "load": "model.model",
+    "train": "training.pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,171 @@
+"""Gradient-boosted trees, grown by LightGBM and scored by our own walk.
+
+LightGBM's defaults collapse when fraud is rare: a leaf with a few frauds has almost no curvature,
+so its Newton step is huge. An L2 penalty, a floor on a leaf's weight and a cap on its step prevent
+that. Sampling weights are left out of the fit, which keeps rare classes in view; the class prior
+is put back afterwards.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated, Any
+
+import lightgbm
+import msgspec
+import numpy as np
+
+from fraudsieve.schema.arrays import Floats, Ints
+from fraudsieve.schema.findings import Epoch
+from fraudsieve.schema.spec import Setting
+from fraudsieve.schema.threads import CORES
+from fraudsieve.scorers.trees import DEEPEST, Tree, Trees
+from fraudsieve.trainers.contract import Fitted, Rows, Task
+from fraudsieve.trainers.rows import thinned
+
+_PATIENCE = 40
+_LEAST_ROUNDS = 60
+"""A few dozen validation frauds can stop a fit by chance long before it has learned."""
+_MOST_VALIDATION_ROWS = 60_000
+
+
+class Settings(msgspec.Struct):
+    """Whatever is left out adapts to the number of rows, frauds and classes."""
+
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=10_000)] | None = None
+    learning_rate: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    depth: Annotated[int, msgspec.Meta(ge=1, le=DEEPEST)] | None = None
+    l2: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    leaf_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    column_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+
+
+def fit(task: Task) -> Fitted:
+    given = msgspec.structs.asdict(task.read_settings(Settings))
+    chosen = _adapted(task) | {name: value for name, value in given.items() if value is not None}
+    if task.earlier:
+        chosen = dict(task.earlier.settings)
+    booster, curve = grow(task, chosen, stop_early=given["rounds"] is None)
+    chosen["rounds"] = booster.current_iteration()
+    trees = trees_of(booster)
+    for label, shift in enumerate(_prior_shifts(task.train, task.classes)):
+        for place, tree in enumerate(trees):
+            if tree.label == label:
+                trees[place] = replace(tree, value=tree.value + shift)
+                break
+    return Fitted(Trees.of(trees, len(task.features), task.classes), chosen, curve)
+
+
+def _adapted(task: Task) -> dict[str, Setting]:
+    counts = np.bincount(task.train.y)
+    scarce = int(counts.sum() - counts.max())
+    many_classes = task.classes > 4
+    return {
+        "rounds": 600 if task.validation else 200,
+        "learning_rate": 0.1 if many_classes or scarce > 3000 else 0.05,
+        "depth": 4 if scarce < 1000 else 8 if many_classes else 6,
+        "l2": min(10.0, scarce / 30) if task.classes == 2 else 1.0,
+        "leaf_weight": min(1.0, scarce / 200) if task.classes == 2 else 0.01,
+        "column_share": 0.4 if len(task.features) > 20 else 0.8,
+    }
+
+
+def grow(
+    task: Task, settings: dict[str, Setting], *, stop_early: bool
+) -> tuple[lightgbm.Booster, list[Epoch]]:
+    """LightGBM's own model, cut at the round that was best on validation rows."""
+    rows, rounds = task.train, int(settings["rounds"])
+    parameters: dict[str, Any] = {
+        "objective": "binary" if task.classes == 2 else "multiclass",
+        "num_class": 1 if task.classes == 2 else task.classes,
+        "learning_rate": settings["learning_rate"],
+        "max_depth": settings["depth"],
+        "num_leaves": min(2 ** int(settings["depth"]), 64),
+        "lambda_l2": settings["l2"],
+        "min_sum_hessian_in_leaf": settings["leaf_weight"],
+        "min_data_in_leaf": max(1, min(10, len(rows.y) // 50)),
+        "min_data_in_bin": 1 if len(rows.y) < 1000 else 3,
+        "max_delta_step": 4.0,
+        "feature_fraction": settings["column_share"],
+        "bin_construct_sample_cnt": 50_000,
+        "num_threads": CORES if rows.x.size > 500_000 else 1,
+        "force_col_wise": True,
+        "deterministic": True,
+        "seed": task.seed,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(rows.x, rows.y, params=parameters)
+    booster = lightgbm.Booster(parameters, data)
+    if task.validation:
+        held = thinned(task.validation, _MOST_VALIDATION_ROWS, task.seed)
+        weight = held.weight / np.exp(_log_weights(rows, task.classes))[held.y]
+        booster.add_valid(data.create_valid(held.x, held.y, weight, params=parameters), "held")
+    curve: list[Epoch] = []
+    best_round, best_loss = rounds, np.inf
+    for number in range(1, rounds + 1):
+        task.progress("Growing trees", number / rounds)
+        booster.update()
+        if task.validation and number % 5 == 0:
+            loss = _loss(booster.eval_valid)
+            curve.append(Epoch(number, _loss(booster.eval_train), loss))
+            if stop_early and number >= _LEAST_ROUNDS:
+                if loss < best_loss - 1e-4 * loss - 1e-6:
+                    best_round, best_loss = number, loss
+                elif number >= best_round + _PATIENCE:
+                    break
+    while booster.current_iteration() > best_round:
+        booster.rollback_one_iter()
+    return booster, curve
+
+
+def _loss(evaluate: Callable[[], Any]) -> float:
+    return float(evaluate()[0][2])
+
+
+def _log_weights(rows: Rows, classes: int) -> Floats:
+    """How many rows of the table each class's rows stand for."""
+    stood_for = np.bincount(rows.y, rows.weight, classes) + 1e-9
+    return np.log(stood_for / (np.bincount(rows.y, minlength=classes) + 1e-9))
+
+
+def _prior_shifts(rows: Rows, classes: int) -> Floats:
+    log_weights = _log_weights(rows, classes)
+    return np.asarray(log_weights - log_weights[0])
+
+
+def trees_of(booster: lightgbm.Booster) -> list[Tree]:
+    """LightGBM's trees, read from its text format. With two classes they all add to the second."""
+    per_round = booster.num_model_per_iteration()
+    blocks = booster.model_to_string().split("end of trees")[0].split("\nTree=")[1:]
+    return [
+        _tree(block, 1 if per_round == 1 else number % per_round)
+        for number, block in enumerate(blocks)
+    ]
+
+
+def _tree(block: str, label: int) -> Tree:
+    lines = dict(line.split("=") for line in block.splitlines() if "=" in line)
+    leaves = np.array(lines["leaf_value"].split(), np.float64)
+
+    def inner(name: str) -> Floats:
+        """A field of the inner nodes, with -1 for each leaf after them."""
+        return np.append(np.array(lines[name].split(), np.float64), np.full(len(leaves), -1))
+
+    count = len(leaves) - 1
+
+    def children(name: str) -> Ints:
+        numbers = inner(name).astype(np.int64)
+        numbers[:count] = np.where(numbers < 0, count + ~numbers, numbers)[:count]
+        return numbers
+
+    decision, threshold = inner("decision_type").astype(np.int64), inner("threshold")
+    # Where training saw no missing value in a column, LightGBM treats one as zero.
+    missing_left = np.where(decision >> 2 & 3 == 2, decision & 2 != 0, threshold >= 0)
+    return Tree(
+        label,
+        children("left_child"),
+        children("right_child"),
+        inner("split_feature").astype(np.int64),
+        threshold,
+        missing_left,
+        np.append(inner("internal_value")[:count], leaves),
+    )
