@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,10 +13,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from fraudsieve.schema.progress import Progress
 from fraudsieve.text.descent import Descent, batches_by_length
-from fraudsieve.text.spans import OUTSIDE, TAGS
+from fraudsieve.text.lessons import Lesson
+from fraudsieve.text.noise import garble, rearrange
+from fraudsieve.text.spans import TAGS
 from fraudsieve.text.student import BUCKETS, SLOTS, Clues
-from fraudsieve.text.templates import misspell
-from fraudsieve.text.tokens import Tokens
 
 WIDTH = 96
 DILATIONS = (1, 2, 4, 1)
@@ -26,17 +25,7 @@ BATCH = 48
 RAMP = 0.6
 """The share of training over which trust passes from the grammars to the teacher."""
 FLOOR = 0.1
-"""The weight that the less trusted source of labels keeps."""
-TYPOS = 0.2
-"""The share of words misspelt after labelling, so that a slip does not change a word's tag."""
-
-
-class Lesson(NamedTuple):
-    """A text, its tags by rule, and the teacher's probabilities of shape (tokens, TAGS)."""
-
-    tokens: Tokens
-    rule: Tensor
-    teacher: Tensor
+"""The weight that the grammars' labels keep."""
 
 
 class StudentNetwork(nn.Module):
@@ -63,7 +52,7 @@ class StudentNetwork(nn.Module):
             bags = nn.functional.embedding_bag(
                 clues.flatten(0, 1), self.table, mode="sum", padding_idx=0
             )
-            sums = bags.unflatten(0, clues.shape[:2])
+            sums = bags.view(len(clues), -1, WIDTH)
         else:
             sums = (present.unsqueeze(2) @ self.table[clues]).squeeze(2)
         # Padding stays zero, so that a text is tagged alike alone and in a batch.
@@ -96,27 +85,36 @@ def weights(done: float) -> tuple[float, float]:
 
 
 def distil(
-    lessons: Sequence[Lesson], clues: Clues, steps: int, rng: random.Random, progress: Progress
+    lessons: Sequence[Lesson],
+    opinions: Sequence[Tensor],
+    clues: Clues,
+    steps: int,
+    rng: random.Random,
+    progress: Progress,
 ) -> StudentNetwork:
-    """Train a student by cross-entropy against a mixture of the two sources' labels.
+    """Train a student against a mixture of each lesson's tags and the teacher's opinion of it.
 
-    Trust passes to the teacher only on tokens where the grammars found nothing: a rule that
-    matches is seldom wrong, while its silence says little.
+    An opinion is probabilities of shape (tokens, TAGS). It counts only among the possible tags.
     """
     network = StudentNetwork()
     descent = Descent({network: 6e-3}, steps)
     batches = batches_by_length([lesson.tokens for lesson in lessons], BATCH)
     rng.shuffle(batches)
-    for step, rows in zip(range(steps), cycle(batches)):
-        batch = [lessons[row] for row in rows]
-        noisy = [clues.of_text(misspell(lesson.tokens.keys, TYPOS, rng)) for lesson in batch]
-        inputs = pad_sequence([torch.from_numpy(text) for text in noisy], batch_first=True)
+    allowed = [(p + 1e-9) * lesson.possible for p, lesson in zip(opinions, lessons, strict=True)]
+    for step, batch in zip(range(steps), cycle(batches)):
+        texts, by_rule, by_teacher = [], [], []
+        for row in batch:
+            words, tags = lessons[row].tokens.spaced(), allowed[row].argmax(dim=1).tolist()
+            order = rearrange(tags, rng)
+            noisy = [(garble(words[at][0], tags[at], rng), words[at][1]) for at in order]
+            texts.append(torch.from_numpy(clues.of_text(noisy)))
+            by_rule.append(lessons[row].tags[order])
+            by_teacher.append(allowed[row][order])
+        inputs = pad_sequence(texts, batch_first=True)
         logits = network(inputs)[inputs[:, :, 0] > 0]
-        rule = torch.cat([lesson.rule for lesson in batch])
-        teacher = torch.cat([lesson.teacher for lesson in batch])
         of_rule, of_teacher = weights(step / steps)
-        trust = torch.where(rule == OUTSIDE, of_teacher / (of_rule + of_teacher), FLOOR)
-        target = torch.lerp(nn.functional.one_hot(rule, TAGS).float(), teacher, trust[:, None])
+        teacher = nn.functional.normalize(torch.cat(by_teacher), p=1)
+        target = of_rule * torch.eye(TAGS)[torch.cat(by_rule)] + of_teacher * teacher
         descent.step(nn.functional.cross_entropy(logits, target))
         progress("Training the student", (step + 1) / steps)
     return network

@@ -25,6 +25,10 @@ class Span(msgspec.Struct, frozen=True, gc=False):
     value: float | None = None
 
 
+def continues(tag: int) -> bool:
+    return tag != OUTSIDE and tag % 2 == 0
+
+
 def to_tags(tokens: Tokens, spans: Iterable[Span]) -> list[int]:
     """One tag for each visible token."""
     starts = [tokens.offsets[place] for place in tokens.visible()]

@@ -1,6 +1,8 @@
 """Serving a trained student with ONNX Runtime, and the folder that holds one."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 from zlib import crc32
 
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from fraudsieve.schema.errors import InputError
 from fraudsieve.text.spans import Span, from_tags
-from fraudsieve.text.tokens import SPACE, Tokens, is_number, utf8
+from fraudsieve.text.tokens import Tokens, is_number, utf8
 from fraudsieve.text.transducers import Alphabet
 
 FORMAT = 1
@@ -37,16 +39,11 @@ class Clues:
 
     def __init__(self, alphabet: Alphabet) -> None:
         self._alphabet = alphabet
-        self.of_token = lru_cache(maxsize=1 << 14)(self._hash)
+        self._of_token = lru_cache(maxsize=1 << 14)(self._hash)
 
-    def of_text(self, keys: list[str]) -> NDArray[np.int64]:
-        """Shape (visible tokens, SLOTS)."""
-        rows = [
-            self.of_token(key, before == SPACE)
-            for before, key in zip([SPACE, *keys], keys, strict=False)
-            if key != SPACE
-        ]
-        return np.array(rows, np.int64).reshape(-1, SLOTS)
+    def of_text(self, words: Iterable[tuple[str, bool]]) -> NDArray[np.int64]:
+        """Shape (words, SLOTS), from what `Tokens.spaced` gives."""
+        return np.array(list(starmap(self._of_token, words)), np.int64).reshape(-1, SLOTS)
 
     def _hash(self, key: str, spaced: bool) -> NDArray[np.int64]:
         clues = [f"spaced {spaced}", *(f"in {name}" for name in self._alphabet.terminals(key))]
@@ -82,7 +79,7 @@ class Student:
 
     def spans(self, tokens: Tokens) -> list[Span]:
         """Kinds and places only: the student writes nothing."""
-        clues = self._clues.of_text(tokens.keys)
+        clues = self._clues.of_text(tokens.spaced())
         if not len(clues):
             return []
         (logits,) = self._session.run(None, {"clues": clues[np.newaxis]})

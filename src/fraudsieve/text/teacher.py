@@ -1,7 +1,8 @@
-"""The teacher: a multilingual encoder that learns to tag from English alone."""
+"""The teacher: a multilingual encoder that learns from English labels and the grammars."""
 
 import random
 from collections.abc import Sequence
+from logging import ERROR
 from typing import Any
 
 import torch
@@ -12,9 +13,10 @@ from transformers.utils import logging
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import Progress
 from fraudsieve.text.descent import Descent, batches_by_length
-from fraudsieve.text.spans import OUTSIDE, TAGS, to_tags
-from fraudsieve.text.templates import Labelled, misspell
-from fraudsieve.text.tokens import Tokens, tokenize, utf8
+from fraudsieve.text.lessons import Lesson
+from fraudsieve.text.noise import misspell
+from fraudsieve.text.spans import OUTSIDE, TAGS
+from fraudsieve.text.tokens import Tokens, utf8
 
 LAYERS = 6
 """Of the encoder's layers only the lowest are kept, which halves the cost of BERT base."""
@@ -33,7 +35,7 @@ class Teacher(torch.nn.Module):
     def __init__(self, encoder: str) -> None:
         super().__init__()
         verbosity = logging.get_verbosity()
-        logging.set_verbosity_error()  # or it lists every weight of the layers that are left out
+        logging.set_verbosity(ERROR)  # or it lists each weight of the layers left out
         try:
             config = AutoConfig.from_pretrained(encoder)
             config.num_hidden_layers = min(config.num_hidden_layers, LAYERS)
@@ -74,18 +76,20 @@ class Teacher(torch.nn.Module):
             tagged.append(logits[row, [first.get(word, -1) for word in range(len(words))]])
         return tagged
 
-    def learn(self, sentences: Sequence[Labelled], rng: random.Random, progress: Progress) -> None:
-        """One pass: generated sentences are free, so none needs to be seen twice."""
-        tokens = [tokenize(sentence.text) for sentence in sentences]
-        batches = batches_by_length(tokens, BATCH)
+    def learn(self, lessons: Sequence[Lesson], rng: random.Random, progress: Progress) -> None:
+        """One pass, raising each token's probability of having one of its possible tags."""
+        batches = batches_by_length([lesson.tokens for lesson in lessons], BATCH)
         rng.shuffle(batches)
         descent = Descent({self.encoder: 1.5e-4, self.head: 3e-3}, len(batches))
         self.train()
         for done, batch in enumerate(batches, start=1):
-            words = [misspell(_words(tokens[row]), TYPOS, rng) for row in batch]
-            tags = [tag for row in batch for tag in to_tags(tokens[row], sentences[row].spans)]
-            loss = torch.nn.functional.cross_entropy(torch.cat(self(words)), torch.tensor(tags))
-            descent.step(loss)
+            words = [
+                [misspell(word, TYPOS, rng) for word in _words(lessons[row].tokens)]
+                for row in batch
+            ]
+            possible = torch.cat([lessons[row].possible for row in batch])
+            chances = torch.cat(self(words)).log_softmax(dim=1) + possible.log()
+            descent.step(-chances.logsumexp(dim=1).mean())
             progress("Training the teacher", done / len(batches))
 
     @torch.no_grad()

@@ -56,18 +56,3 @@ def _expand(template: str, text: str, slots: Slots, spans: list[Span], rng: rand
             if part in KINDS:
                 spans.append(Span(part, start, len(text)))
     return text
-
-
-def misspell(words: Sequence[str], share: float, rng: random.Random) -> list[str]:
-    """In a share of the longer words, drop, double, swap or replace one letter."""
-    return [
-        _slip(word, rng) if len(word) > 3 and word.isalpha() and rng.random() < share else word
-        for word in words
-    ]
-
-
-def _slip(word: str, rng: random.Random) -> str:
-    at = rng.randrange(1, len(word))
-    before, letter, after = word[:at], word[at], word[at + 1 :]
-    slips = [before, before + letter * 2, before[:-1] + letter + before[-1]]
-    return rng.choice([*slips, before + rng.choice(string.ascii_lowercase)]) + after

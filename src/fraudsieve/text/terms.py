@@ -30,11 +30,11 @@ def read_terms(text: str, normalizer: Normalizer | None) -> tuple[list[Term], li
         place = tokens.offsets.index(span.end, first)
         if span.kind not in ("abbreviation", "currency"):
             terms.append(Term(f"{KIND}{span.kind}", span.start, span.end))
-        elif span.canonical is None:
+        if span.canonical is None:
             terms += _words(tokens, first, place)
-        # An abbreviation's meaning, a currency or a time zone.
-        names = (span.canonical or "").split()
-        terms += [Term(fold(name), span.start, span.end) for name in names if name.isalpha()]
+        else:  # an abbreviation's meaning, a currency or a time zone
+            names = filter(str.isalpha, span.canonical.split())
+            terms += [Term(fold(name), span.start, span.end) for name in names]
     terms += _words(tokens, place, len(tokens.keys))
     synonyms = normalizer.grammar.synonyms if normalizer else {}
     return [

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import msgspec
 
@@ -27,6 +27,11 @@ class Tokens(msgspec.Struct, gc=False):
     def visible(self) -> list[int]:
         """The places of the tokens that are not white space."""
         return [place for place, key in enumerate(self.keys) if key != SPACE]
+
+    def spaced(self) -> list[tuple[str, bool]]:
+        """The key of each visible token, and whether white space or the start comes before it."""
+        pairs = pairwise([SPACE, *self.keys])
+        return [(key, before == SPACE) for before, key in pairs if key != SPACE]
 
     def written(self, place: int) -> str:
         return self.text[self.offsets[place] : self.offsets[place + 1]]

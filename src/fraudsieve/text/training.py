@@ -12,9 +12,7 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.text import extra
 from fraudsieve.text.normalizer import Normalizer
-from fraudsieve.text.spans import TAGS, to_tags
 from fraudsieve.text.templates import ENGLISH, generate, read_slots
-from fraudsieve.text.tokens import tokenize
 
 if TYPE_CHECKING:
     from fraudsieve.text.teacher import Teacher
@@ -27,8 +25,8 @@ LONGEST = 200
 class Effort(msgspec.Struct, frozen=True):
     """Generated sentences for the teacher, the most of the user's texts, the student's steps."""
 
-    sentences: int = 4000
-    texts: int = 6000
+    sentences: int = 3200
+    texts: int = 4000
     steps: int = 1500
 
 
@@ -42,7 +40,7 @@ def train_student(
     effort: Effort = Effort(),  # noqa: B008 (it is frozen)
     progress: Progress = silent,
 ) -> "Teacher":
-    """Train a teacher on generated English, and from it and the grammars a student on `texts`.
+    """Train a teacher on generated English and the grammars' tags, then a student on `texts`.
 
     `encoder` is a name on the Hugging Face hub or a folder; only a multilingual one carries over to
     other languages. `out` must be new, empty or an earlier student, and changes only on success.
@@ -51,7 +49,7 @@ def train_student(
     extra.require(extra.TRAINING, "Training a text model")
     import torch
 
-    from fraudsieve.text import distillation, student
+    from fraudsieve.text import distillation, lessons, student
     from fraudsieve.text.teacher import Teacher
 
     out = Path(out)
@@ -59,26 +57,22 @@ def train_student(
     distinct = sorted({text[:LONGEST] for text in texts if text and text[:LONGEST].strip()})
     if not distinct:
         raise InputError("There is no text to learn from: choose a column that is not blank.")
-    own = [tokenize(text) for text in rng.sample(distinct, min(len(distinct), effort.texts))]
     grammar = Normalizer(languages=languages).grammar
+    chosen = rng.sample(distinct, min(len(distinct), effort.texts))
+    own = [lessons.from_grammar(text, grammar) for text in chosen]
     files = (student.NETWORK, student.MANIFEST)
 
     with _staging(out, files) as staging, torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        english = generate(read_slots(ENGLISH), effort.sentences, rng)
+        generated = generate(read_slots(ENGLISH), effort.sentences, rng)
+        english = [lessons.from_labels(sentence) for sentence in generated]
         teacher = Teacher(encoder)
-        teacher.learn(english, rng, progress)
-        lessons = [
-            distillation.Lesson(tokens, torch.tensor(to_tags(tokens, grammar.spans(tokens))), soft)
-            for tokens, soft in zip(own, teacher.label(own, progress), strict=True)
-        ]
+        teacher.learn(english + own[: effort.sentences // 4], rng, progress)
+        opinions = teacher.label([lesson.tokens for lesson in own], progress)
         # The English sentences keep every kind of span in view, however few the user's text has.
-        for sentence in english:
-            tokens = tokenize(sentence.text)
-            tags = torch.tensor(to_tags(tokens, sentence.spans))
-            lessons.append(distillation.Lesson(tokens, tags, torch.eye(TAGS)[tags]))
+        opinions += [lesson.possible for lesson in english]
         clues = student.Clues(grammar.alphabet)
-        network = distillation.distil(lessons, clues, effort.steps, rng, progress)
+        network = distillation.distil(own + english, opinions, clues, effort.steps, rng, progress)
 
         built = Path(staging) / "new"
         built.mkdir(mode=0o700)

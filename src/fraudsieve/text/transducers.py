@@ -14,7 +14,7 @@ from functools import lru_cache
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
-import kaldifst
+import kaldifst  # type: ignore[import-untyped]
 
 from fraudsieve.schema.errors import InputError
 from fraudsieve.text import patterns
