@@ -47,6 +47,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """The one currency whose sign stood beside this amount."""
     within: str = ""
     """The amount whose signs fill this column, in a table with no column of currencies."""
+    guessed: bool = False
+    """Whether this status's failures were found by their words, so that new such words count."""
     long_ids: bool = False
     """Whether these ids are long numbers, left as they are though a few pass for card numbers."""
 

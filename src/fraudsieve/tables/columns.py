@@ -12,6 +12,7 @@ from fraudsieve.tables.keys import category, identifier, key, long_identifier, t
 from fraudsieve.tables.moments import clock_for, joined, second_pass
 from fraudsieve.tables.numbers import currencies, numbers
 from fraudsieve.tables.sources import Raw
+from fraudsieve.tables.statuses import is_failure
 from fraudsieve.tables.table import Faults
 
 BLANK = "is blank"
@@ -52,7 +53,10 @@ def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
         return texts(cells, long_identifier if spec.columns[cells.name].long_ids else identifier)
     if target == FAILED:
         status = texts(cells, category)
-        return Parsed(status.values.is_in([category(v) for v in spec.failed]), status.causes)
+        failures = [text for text in status.values.drop_nulls().unique() if is_failure(spec, text)]
+        return Parsed(
+            status.values.is_in(pl.Series(failures, dtype=pl.String).implode()), status.causes
+        )
     column = spec.columns[target]
     if target == spec.amount:
         return _amounts(spec, cells)

@@ -45,7 +45,7 @@ def check_head(name: str, head: bytes) -> None:
 
 
 def _rows(data: bytes, separator: str) -> Iterator[list[str]]:
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace", newline="")
+    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline="")
     return csv.reader(text, delimiter=separator, skipinitialspace=True)
 
 

@@ -1,14 +1,14 @@
 """Live events, parsed by the same definitions as the cells of a file."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import Event, Value
 from fraudsieve.schema.spec import Column, Spec
 from fraudsieve.tables.cards import check_secret
-from fraudsieve.tables.cells import Unreadable, shown
+from fraudsieve.tables.cells import Unreadable, shown, spell
 from fraudsieve.tables.columns import BLANK, other_currency
 from fraudsieve.tables.json_lines import flatten
 from fraudsieve.tables.keys import category, identifier, key, long_identifier
@@ -16,6 +16,7 @@ from fraudsieve.tables.labels import Labeller
 from fraudsieve.tables.moments import clock_for, join
 from fraudsieve.tables.names import plain
 from fraudsieve.tables.numbers import LARGEST, currency_of, number
+from fraudsieve.tables.statuses import is_failure
 
 Result = TypeVar("Result")
 
@@ -31,7 +32,7 @@ class EventParser:
         check_secret(spec)
         self._spec = spec
         self._labeller = Labeller(spec)
-        self._failures = {category(value) for value in spec.failed}
+        self._fails = lru_cache(_REMEMBERED)(partial(is_failure, spec))
         long_ids = spec.id and spec.columns[spec.id].long_ids
         self._identify = long_identifier if long_ids else identifier
         self._moment = clock_for(spec, spec.time or "").moment
@@ -63,12 +64,11 @@ class EventParser:
             name = spec.status
             status = category(get(name)) if name else None
             name = spec.time
-            parts = [get(part) for part in self._time_parts] if len(self._time_parts) > 1 else None
-            written = join(parts) if parts else get(name or "")
+            written = self._spread_time(event) if len(self._time_parts) > 1 else get(name or "")
         except Unreadable as error:
             raise _refusal(name or "", get(name or ""), error) from None
         time = self.time(written) if name else None
-        return Event(identity, time, values, None if status is None else status in self._failures)
+        return Event(identity, time, values, None if status is None else self._fails(status))
 
     def time(self, value: Any) -> int:
         try:
@@ -86,7 +86,10 @@ class EventParser:
         return _needed("label", value, self._labeller.index)
 
     def failed(self, value: Any) -> bool:
-        return _needed("status", value, category) in self._failures
+        return self._fails(_needed("status", value, category))
+
+    def _spread_time(self, event: Mapping[str, Any]) -> str:
+        return join([_needed(part, event.get(part), _filled) for part in self._time_parts])
 
     def _respelled(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """The event with nested fields, and names in another case or spacing, as the spec's."""
@@ -139,6 +142,10 @@ def _text_reader(canonical: Callable[[Any], str | None]) -> Callable[[Any], Valu
         return text
 
     return read
+
+
+def _filled(value: Any) -> str | None:
+    return spell(value).strip() or None
 
 
 def _needed(name: str, value: Any, read: Callable[[Any], Result | None]) -> Result:

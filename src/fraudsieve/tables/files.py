@@ -7,7 +7,9 @@ import lzma
 import re
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -30,7 +32,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _DAMAGED = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
@@ -161,8 +163,10 @@ def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
 
 
 def _utf8(name: str, data: bytes) -> bytes:
-    if data.isascii():
-        return data
+    # Only what is not UTF-8 is guessed at: a guess can mistake even valid UTF-8 with a few symbols.
+    with suppress(UnicodeDecodeError):
+        if data.isascii() or data.decode():
+            return data.removeprefix(BOM_UTF8)
     from charset_normalizer import from_bytes
 
     text = from_bytes(data, cp_isolation=_ENCODINGS).best()

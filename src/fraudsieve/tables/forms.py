@@ -104,8 +104,7 @@ def _dates(spec: Spec, raw: Raw, training: bool) -> dict[str, Column]:
                     "--date-order dmy or mdy, or write it as 2024-01-31.",
                     name,
                 )
-        shape = Shape(times[name])
-        serial = column.serial or (not shape.cells.dtype.is_temporal() and shape.serial)
+        serial = column.serial or Shape(times[name]).serial
         columns[name] = replace(column, date_order=order, serial=serial)
     return columns
 

@@ -55,7 +55,9 @@ def complete(spec: Spec, raw: Raw) -> Spec:
     if done.id in shapes and (was is None or was.kind != "role"):
         done = replace(done, id_is_row_number=roles.is_row_number(shapes[done.id], files))
     if done.status and not done.failed:
-        done = replace(done, failed=roles.failures(shapes[done.status]))
+        status = {done.status: replace(done.columns[done.status], guessed=True)}
+        failed = roles.failures(shapes[done.status])
+        done = replace(done, failed=failed, columns=done.columns | status)
         if not done.failed:
             raise InputError(
                 f"It is not clear which values of {done.status} mean failure; pass --failed VALUE.",

@@ -7,15 +7,19 @@ from typing import Any
 
 import polars as pl
 
-from fraudsieve.tables.cards import DIGIT_RUN, SHORTEST, SMALLEST, mask_text
-from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, patch, sample, spell, tidy, where
+from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, mask_text
+from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, patch, spell, tidy, where
 from fraudsieve.tables.limits import LONGEST_VALUE
 
 _FRACTIONAL = r"-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|-?[0-9][eE][+-][0-9]{2}"
 _IS_FRACTIONAL = re.compile(_FRACTIONAL).fullmatch
 _WRAPPED = re.compile(r"""=?"([^"]*)"|'([^']*)'|'([0-9]+)""").fullmatch
-# Anything that `_written` might change: odd characters and spaces, quotes, a last stop, fractions.
-_UNTIDY = rf"""[^ -~]|  |^[ '"=]|[ .]$|^(?:{_FRACTIONAL})$"""
+# Whatever a scalar function might change besides its case: odd characters and spaces, quotes, a
+# last stop, fractions and blanks. It is written for one value or for one on each line.
+_UNTIDY = (
+    rf"""(?m)[^ -~\n]|  |^[ '"=]|[ .]$|^(?:{_FRACTIONAL})$|"""
+    rf"^(?i:{'|'.join(re.escape(word) for word in sorted(ABSENT) if word.isascii())})$"
+)
 
 
 def long_identifier(value: Any) -> str | None:
@@ -58,32 +62,23 @@ def texts(cells: pl.Series, scalar: Callable[[Any], str | None]) -> Parsed:
     if cells.dtype.is_integer():
         short = cells.cast(pl.Float64).abs() < SMALLEST
         return patch(text, text if scalar is long_identifier else where(short, text), scalar)
-    few = sample(text)
-    if few.n_unique() > 0.98 * len(few):
-        return patch(text, _plain(text, scalar), scalar)
-    distinct = text.drop_nulls().unique()
-    values = patch(distinct, _plain(distinct, scalar), scalar)
-    if values.causes:
-        return patch(text, _plain(text, scalar), scalar)
-    if values.values.equals(distinct):
-        return Parsed(text)
-    return Parsed(text.replace_strict(distinct, values.values, default=None))
-
-
-def _plain(text: pl.Series, scalar: Callable[[Any], str | None]) -> pl.Series:
-    """The canonical values that need no more than lower case; null for the others."""
-    sizes = text.str.len_bytes()
-    if not text.str.contains("^$|[^0-9]").any():
-        return where(sizes <= (LONGEST_VALUE if scalar is long_identifier else SHORTEST - 1), text)
-    lower = text.str.to_lowercase()
     untidy = _UNTIDY if scalar is long_identifier else f"{_UNTIDY}|{DIGIT_RUN}"
-    clean = ~text.str.contains(untidy) & ~lower.is_in(list(ABSENT)) & (sizes <= LONGEST_VALUE)
-    return where(clean, lower if scalar in (key, category) else text)
+    folds = scalar in (key, category)
+    # One search of all the values together is several times quicker than one of each.
+    lines = text.str.join("\n")
+    single = lines.cast(pl.Binary)[0].count(b"\n") < len(text) - text.null_count()
+    short = text.str.len_bytes() <= LONGEST_VALUE
+    if single and short.all() and not lines.str.contains(untidy)[0]:
+        return Parsed(text.str.to_lowercase() if folds and lines.str.contains("[A-Z]")[0] else text)
+    clean = short & ~text.str.contains(f"{untidy}|\n")
+    return patch(text, where(clean, text.str.to_lowercase() if folds else text), scalar)
 
 
 def _written(value: Any, exact: bool = False) -> str:
     """With `exact`, 1.10 and 1.1 stay apart."""
     text = value if type(value) is str else spell(value)
+    if text is not value and text.lower().lstrip("-") in ("nan", "inf", "infinity"):
+        raise Unreadable("is not a finite number")
     if text.isascii() and text.isalnum() and len(text) <= LONGEST_VALUE:
         return text
     text = tidy(text)

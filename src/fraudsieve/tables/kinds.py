@@ -111,7 +111,7 @@ def _names_things(shape: Shape) -> bool:
 
 def _plainly_a_thing(shape: Shape) -> bool:
     """`customer_id` names a customer; `customer_age` and `num_cards` say something about one."""
-    counts = words(shape.name)[:1] in (["num"], ["n"]) and shape.whole and shape.distinct < 50
+    counts = words(shape.name)[:1] in (["num"], ["n"]) and shape.whole and max(shape.numbers) < 100
     return not counts and shape.words <= _THINGS | known.THING_FILLERS | known.TRANSACTION
 
 

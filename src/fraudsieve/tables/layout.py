@@ -55,14 +55,12 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> tuple[int, float]:
 def trim(cells: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
     """Drop empty rows, nameless empty columns and a last row of totals, whose number is given."""
     names = [name for name in cells.columns if name not in (ROW, FAULT)]
-    if all(cells[name].has_nulls() or cells[name].dtype == pl.String for name in names):
-        rows = pl.int_range(len(cells), eager=True)
-        for name in sorted(names, key=lambda name: cells[name].null_count()):
-            rows = rows.filter(_empty(cells[name].gather(rows)))
-        if FAULT in cells.columns:
-            rows = rows.filter(cells[FAULT].gather(rows).is_null())
-        if len(rows):
-            cells = cells.filter(~pl.int_range(pl.len()).is_in(rows.implode()))
+    if all(cells[name].has_nulls() for name in names if cells[name].dtype != pl.String):
+        empty = pl.repeat(True, len(cells), eager=True)
+        for name in [*names, FAULT] if FAULT in cells.columns else names:
+            if empty.any():
+                empty &= _empty(cells[name])
+        cells = cells.filter(~empty) if empty.any() else cells
     cells = cells.drop(
         name for name in names if name.startswith(UNNAMED) and _empty(cells[name]).all()
     )

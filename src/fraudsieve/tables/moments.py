@@ -128,7 +128,9 @@ class Clock:
 
     def _whole_numbers(self, cells: pl.Series) -> pl.Series:
         whole = cells.cast(pl.Int64, strict=False)
-        if cells.dtype != pl.String and not cells.dtype.is_integer():
+        if cells.dtype == pl.String and whole.has_nulls():
+            whole = cells.str.strip_suffix(".0").cast(pl.Int64, strict=False)
+        elif cells.dtype != pl.String and not cells.dtype.is_integer():
             whole = where(whole == cells, whole)
         if self.scale:
             return where(whole.is_between(0, LATEST // self.scale - 1), whole) * self.scale
@@ -225,17 +227,14 @@ def clock_for(spec: Spec, name: str) -> Clock:
     )
 
 
-def join(parts: Sequence[Any]) -> str | None:
-    """One text for a time that is spread over columns; None unless all of them are filled."""
-    texts = [spell(part).strip() for part in parts]
-    if not all(texts):
-        return None
-    texts[0] = re.sub(_MIDNIGHT, "", texts[0])
-    return " ".join(text.removesuffix(".0") for text in texts)
+def join(texts: Sequence[str]) -> str:
+    """One text for a time that is spread over columns."""
+    date = re.sub(_MIDNIGHT, "", texts[0])
+    return " ".join(text.removesuffix(".0") for text in (date, *texts[1:]))
 
 
 def joined(parts: Sequence[pl.Series]) -> pl.Series:
-    """`join` for whole columns."""
+    """`join` for whole columns; null where any part is blank."""
     if len(parts) == 1:
         return parts[0]
     texts = [part.cast(pl.String).str.strip_chars().replace("", None) for part in parts]

@@ -34,7 +34,7 @@ _CODES = frozenset(
 )
 _WRITTEN = re.compile(
     r"(?P<open>\()? ?(?P<sign>[-+])? ?(?P<before>[^-+\d\s().,]{1,7}\.??)?? ?(?P<inner>[-+(])? ?"
-    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?\.?|(?<![a-z])[.,][0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?"
+    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?(?:\.(?!-))?|(?<![a-z])[.,][0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?"
     r"(?:[.,]--?)? ?(?P<close>[-+)])? ?(?P<after>[^-+\d\s().,]{1,7})?\.? ?(?P<last>[-)]|cr|dr)?"
 ).fullmatch
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:([., '])(?:[0-9]{2,3}\1)*[0-9]{3})").fullmatch
@@ -101,7 +101,9 @@ def decimal_marks(cells: pl.Series) -> tuple[DecimalMark | None, str | None]:
         return None, None
     votes: Counter[DecimalMark] = Counter()
     doubtful = None
-    for cell in sample(cells.filter(cells.str.contains_any([".", ","]))):
+    whole = sample(cells).cast(pl.Int64, strict=False).is_not_null().all()
+    marked = cells.filter(cells.cast(pl.Int64, strict=False).is_null()) if whole else cells
+    for cell in sample(marked):
         try:
             parts = _parts(cell)
         except Unreadable:

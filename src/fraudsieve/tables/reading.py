@@ -2,6 +2,7 @@
 
 from dataclasses import replace as replace_fields
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -128,11 +129,12 @@ def _table(
         FAILED: pl.Boolean,
     }
     absent = {name: blank(dtype, len(raw.cells)) for name, dtype in types.items()}
-    records = pl.DataFrame(absent | columns).select(pl.selectors.by_name(*spec.fields, *types))
+    filled = absent | columns
+    records = pl.DataFrame({name: filled[name] for name in (*spec.fields, *types)})
     notes += [
         f"{name} holds long numbers that were rounded, as spreadsheets do, so different values "
         "may count as one; export it as text."
-        for name in (*spec.of_kind("key"), spec.id)
+        for name in (*spec.of_kind("key", "category"), spec.id)
         if name in raw.cells.columns and Shape(raw.cells[name]).rounded
     ]
     repeats = blank(pl.Int64, len(records))
@@ -150,17 +152,12 @@ def _repeats(records: pl.DataFrame, name: str, faults: Faults) -> pl.Series:
     """For each copy, the row that it repeats. An id used again for other values is a fault."""
     repeats = blank(pl.Int64, len(records))
     ids = records[ID]
-    numbers = ids.cast(pl.Int64, strict=False) if (ids[0] or "").isdigit() else ids
-    if numbers.dtype == pl.Int64 and not numbers.has_nulls():
-        if (numbers.diff() > 0).all() or numbers.n_unique() == len(ids):
-            return repeats
-    elif ids.hash().n_unique() == len(ids):
+    hashes = np.sort(ids.drop_nulls().hash().to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():
         return repeats
     rows = (ids.is_duplicated() & ids.is_not_null() & faults.good()).arg_true()
     shared = records[rows]
-    first = (
-        pl.DataFrame({ID: shared[ID]}).select(pl.int_range(pl.len()).first().over(ID)).to_series()
-    )
+    first = shared.select(ID).with_row_index().select(pl.first("index").over(ID)).to_series()
     same = pl.repeat(True, len(rows), eager=True)
     for values in shared.drop(LABEL, LABEL_TIME, FAILED):
         same &= values.eq_missing(values.gather(first))

@@ -9,6 +9,7 @@ from fraudsieve.tables.keys import category, texts
 from fraudsieve.tables.limits import MOST_CLASSES, tolerated
 from fraudsieve.tables.names import words
 from fraudsieve.tables.shapes import MOSTLY, Shape
+from fraudsieve.tables.statuses import says_failure
 
 NEARLY_ALL = 0.99
 MOST_CURRENCIES = 200
@@ -148,7 +149,7 @@ def failures(shape: Shape) -> tuple[str, ...]:
         if shape.words & known.FAILURE:
             return tuple(sorted(values & known.YES))
         return tuple(sorted(values & known.NO)) if shape.words & known.SUCCESS_FLAG else ()
-    return tuple(sorted(value for value in values if known.FAILURE.intersection(words(value))))
+    return tuple(sorted(value for value in values if says_failure(value)))
 
 
 def _unreadable(

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 from typing import Any, Literal
 
 import polars as pl
 
 from fraudsieve.tables import vocabulary as known
 from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, is_card
-from fraudsieve.tables.cells import ABSENT, SAMPLE, Unreadable, sample, spell, tidy
+from fraudsieve.tables.cells import ABSENT, SAMPLE, Unreadable, sample, tidy
 from fraudsieve.tables.dates import IN_DOUBT, written_date
 from fraudsieve.tables.moments import EPOCH_SECONDS, SERIAL_DAYS
 from fraudsieve.tables.names import words
@@ -41,8 +42,8 @@ class Shape:
     @cached_property
     def texts(self) -> list[str]:
         """A sample of the filled values."""
-        texts = (spell(value).strip() for value in sample(self.cells).cast(pl.String))
-        return [text for text in texts if text.casefold() not in ABSENT]
+        texts = sample(self.cells).cast(pl.String).str.strip_chars()
+        return texts.filter(~texts.str.to_lowercase().is_in(list(ABSENT))).to_list()
 
     @cached_property
     def distinct(self) -> int:
@@ -58,6 +59,9 @@ class Shape:
         """The sampled values that are numbers."""
         if self.cells.dtype.is_numeric():
             return sample(self.cells).cast(pl.Float64).to_list()
+        values = pl.Series(self.texts, dtype=pl.String).cast(pl.Float64, strict=False)
+        if values.is_finite().sum() == len(values):
+            return values.to_list()
         return [value for text in self.texts if (value := _tried(number, text)) is not None]
 
     @cached_property
@@ -160,14 +164,16 @@ class Shape:
         return values.max() in (len(values) - 1, len(values)) and self.distinct >= len(values)
 
     def _between(self, low: float, high: float) -> bool:
-        inside = sum(low <= value < high for value in self.numbers)
-        return self.type == "number" and inside >= MOSTLY * len(self.numbers)
+        if self.type != "number":
+            return False
+        return sum(low <= value < high for value in self.numbers) >= MOSTLY * len(self.numbers)
 
     def _mostly(self, test: Callable[[str], object], share: float = MOSTLY) -> bool:
         """A small column is allowed one odd value, which is then a broken row."""
         texts = self.texts[:: len(self.texts) // 100 + 1]
         allowed = max((1 - share) * len(texts), len(texts) > 3)
-        return bool(texts) and sum(not test(text) for text in texts) <= allowed
+        misses = (text for text in texts if not test(text))
+        return bool(texts) and next(islice(misses, int(allowed), None), None) is None
 
 
 def _split(word: str) -> list[str] | None:
