@@ -39,6 +39,15 @@ def test_no_card_is_left_in_a_table():
     assert VISA not in str(refusal.value)
 
 
+def test_a_card_typed_as_an_amount_is_refused():
+    table = learned(changed(payments(), 3, amount=VISA))
+    assert table.causes() == {"amount is a card number": 1}
+    assert table.records["amount"][3] is None
+    with pytest.raises(InputError, match="amount 'card-1111-"):
+        EventParser(table.spec).parse({"amount": int(VISA)})
+    assert not learned(payments(amount=lambda row: int(VISA) + row)).causes()
+
+
 def test_long_ordinary_ids_stay_fit_for_joining():
     frame = payments(transaction_id=lambda row: str(4500000000000000 + row))
     lucky = next(filter(is_card, frame["transaction_id"]))

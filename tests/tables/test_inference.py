@@ -140,6 +140,8 @@ def test_kinds_of_the_other_columns():
         "customer_age": (among(30), "number"),
         "num_cards": (cycle(1, 2, 3), "number"),
         "days_since_last": (unique(""), "number"),
+        "tariff": (cycle("FT1", "FT2"), "category"),
+        "ratio": (lambda row: row / 3 if row % 4 else float("inf"), "unused"),
         "mcc": (cycle(5411, 5812), "category"),
         "band": (cycle(*"1234567890", "U"), "category"),
         "opened": (when("%Y-%m-%d"), "time"),

@@ -50,7 +50,7 @@ def test_yes_is_normal_where_the_column_asks_so():
 
 def test_flags_settle_what_words_do_not():
     frame = payments(label=cycle("A", "B", "C"))
-    with pytest.raises(InputError, match="--classes .*--normal"):
+    with pytest.raises(InputError, match=r"--classes .*--normal"):
         learned(frame)
     assert learned(frame, classes="c,a,b").records[LABEL][:3].to_list() == [1, 2, 0]
     spec = learned(frame, normal="b").spec

@@ -80,7 +80,7 @@ def test_an_id_is_the_same_with_or_without_a_point():
 
 def test_dates_in_doubt_need_a_flag_or_what_training_saw():
     frame = payments(time=lambda row: f"{moment(row):%d/%m/%Y}")
-    with pytest.raises(InputError, match="row 1: time '02/01/2024' could be .*--date-order"):
+    with pytest.raises(InputError, match=r"row 1: time '02/01/2024' could be .*--date-order"):
         learned(frame[:12])
     assert learned(frame[:12], date_order="mdy").records[TIME][0] == micros(2024, 2, 1)
     spec = learned(frame).spec
@@ -91,7 +91,7 @@ def test_dates_in_doubt_need_a_flag_or_what_training_saw():
 
 def test_numbers_in_doubt_need_a_flag_or_what_training_saw():
     doubtful = payments(amount=lambda row: f"{row + 1},250")
-    with pytest.raises(InputError, match="amount '1,250' could .*--decimal"):
+    with pytest.raises(InputError, match=r"amount '1,250' could .*--decimal"):
         learned(doubtful)
     assert learned(doubtful, decimal=".").records["amount"][0] == 1250
     commas = learned(payments(amount=lambda row: f"{row},5")).spec

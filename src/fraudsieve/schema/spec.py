@@ -49,8 +49,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """The amount whose signs fill this column, in a table with no column of currencies."""
     guessed: bool = False
     """Whether this status's failures were found by their words, so that new such words count."""
-    long_ids: bool = False
-    """Whether these ids are long numbers, left as they are though a few pass for card numbers."""
+    long_numbers: bool = False
+    """Whether these ids or numbers are long, and kept though a few pass for card numbers."""
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

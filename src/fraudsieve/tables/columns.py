@@ -6,11 +6,11 @@ from functools import partial
 import polars as pl
 
 from fraudsieve.schema.records import FAILED, ID, LABEL_TIME, TIME
-from fraudsieve.schema.spec import Spec
+from fraudsieve.schema.spec import Column, Spec
 from fraudsieve.tables.cells import Parsed, as_text
 from fraudsieve.tables.keys import category, identifier, key, long_identifier, texts
 from fraudsieve.tables.moments import clock_for, joined, second_pass
-from fraudsieve.tables.numbers import currencies, numbers
+from fraudsieve.tables.numbers import A_CARD, CARD_SIZED, currencies, holds_card, numbers
 from fraudsieve.tables.sources import Raw
 from fraudsieve.tables.statuses import is_failure
 from fraudsieve.tables.table import Faults
@@ -50,7 +50,9 @@ def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
     if target == LABEL_TIME:
         return clock_for(spec, cells.name).moments(cells)
     if target == ID:
-        return texts(cells, long_identifier if spec.columns[cells.name].long_ids else identifier)
+        return texts(
+            cells, long_identifier if spec.columns[cells.name].long_numbers else identifier
+        )
     if target == FAILED:
         status = texts(cells, category)
         failures = [text for text in status.values.drop_nulls().unique() if is_failure(spec, text)]
@@ -63,16 +65,27 @@ def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
     if column.within:
         return Parsed(currencies(cells))
     if column.kind == "number":
-        return numbers(cells, column.decimal)
+        return _numbers(cells, column)
     if column.kind == "time":
         return clock_for(spec, target).moments(cells)
     return texts(cells, key if column.kind == "key" else category)
 
 
+def _numbers(cells: pl.Series, column: Column) -> Parsed:
+    parsed = numbers(cells, column.decimal)
+    if column.long_numbers:
+        return parsed
+    values = parsed.values
+    cards = [row for row in (values >= CARD_SIZED[0]).arg_true() if holds_card(values[row])]
+    if not cards:
+        return parsed
+    return Parsed(values.clone().scatter(cards, None), parsed.causes | dict.fromkeys(cards, A_CARD))
+
+
 def _amounts(spec: Spec, cells: pl.Series) -> Parsed:
     column = spec.columns[cells.name]
     # Widened as it stands, a 32-bit 12.3 would gain digits that its CSV spelling lacks.
-    amounts = numbers(as_text(cells) if cells.dtype == pl.Float32 else cells, column.decimal)
+    amounts = _numbers(as_text(cells) if cells.dtype == pl.Float32 else cells, column)
     if spec.currency is None and cells.dtype == pl.String:
         signs = currencies(cells)
         if signs.null_count() < len(signs):

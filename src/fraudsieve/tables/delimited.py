@@ -29,9 +29,11 @@ def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
         floats = [] if verbatim else _float_columns(head[index + 1 :], names)
         cells = _regular(data, separator, head[: index + 1], names, floats)
         if cells is None:
-            cells = _irregular(name, data, separator, index, names)
+            cells = _irregular(data, separator, index, names)
     except csv.Error:
         raise oversized(name) from None
+    if b'"' in data:
+        _check_quotes(name, cells, separator, len(names))
     return Page(name, cells, separator)
 
 
@@ -103,9 +105,7 @@ def _regular(
     return cells.fill_nan(None).with_row_index(ROW, len(head) + 1)
 
 
-def _irregular(
-    name: str, data: bytes, separator: str, header: int, names: list[str]
-) -> pl.DataFrame:
+def _irregular(data: bytes, separator: str, header: int, names: list[str]) -> pl.DataFrame:
     """Read row by row, keeping those with too few or too many cells as faults."""
     rows = islice(_rows(data, separator), header + 1, None)
     schema = dict.fromkeys([*names, FAULT], pl.String)
@@ -122,14 +122,17 @@ def _irregular(
             row[width:] = [""] * (width - len(row)) + [fault]
         batches.append(pl.DataFrame(batch, schema=schema, orient="row"))
     cells = pl.concat(batches).select(pl.all().replace("", None))
-    _check_quotes(name, cells, separator, header)
     return cells.with_row_index(ROW, header + 2)
 
 
-def _check_quotes(name: str, cells: pl.DataFrame, separator: str, header: int) -> None:
-    """A quote left open swallows the rows after it, which then sit in one cell of a short row."""
-    swallowed = rf"\n(?:[^\n{separator}]*[{separator}]){{{max(cells.width - 2, 1)}}}"
-    broken = cells.with_row_index(ROW, header + 2).filter(pl.col(FAULT).is_not_null())
-    rows = broken.filter(pl.any_horizontal(pl.col(pl.String).str.contains(swallowed)))[ROW]
-    if len(rows):
-        raise InputError(f"{name}, row {rows[0]}: a quote is never closed; close or remove it.")
+def _check_quotes(name: str, cells: pl.DataFrame, separator: str, width: int) -> None:
+    """A quote left open swallows the rows after it, which then sit in one cell as its lines."""
+    for column in cells.select(pl.col(pl.String)):
+        rows = column.str.contains("\n", literal=True).arg_true()
+        texts = column.gather(rows).str.strip_chars_end()
+        lines = texts.str.count_matches("\n", literal=True)
+        marks = texts.str.count_matches(separator, literal=True)
+        rows = rows.filter((lines > 0) & (marks >= lines * max(width - 1, 4)))
+        if len(rows):
+            row = cells[ROW][rows[0]]
+            raise InputError(f"{name}, row {row}: a quote is never closed; close or remove it.")

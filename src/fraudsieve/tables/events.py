@@ -15,7 +15,7 @@ from fraudsieve.tables.keys import category, identifier, key, long_identifier
 from fraudsieve.tables.labels import Labeller
 from fraudsieve.tables.moments import clock_for, join
 from fraudsieve.tables.names import plain
-from fraudsieve.tables.numbers import LARGEST, currency_of, number
+from fraudsieve.tables.numbers import A_CARD, CARD_SIZED, currency_of, holds_card, number
 from fraudsieve.tables.statuses import is_failure
 
 Result = TypeVar("Result")
@@ -33,8 +33,8 @@ class EventParser:
         self._spec = spec
         self._labeller = Labeller(spec)
         self._fails = lru_cache(_REMEMBERED)(partial(is_failure, spec))
-        long_ids = spec.id and spec.columns[spec.id].long_ids
-        self._identify = long_identifier if long_ids else identifier
+        long_numbers = spec.id and spec.columns[spec.id].long_numbers
+        self._identify = long_identifier if long_numbers else identifier
         self._moment = clock_for(spec, spec.time or "").moment
         self._time_parts = spec.parts(spec.time) if spec.time else []
         self._fields = [
@@ -114,13 +114,16 @@ class EventParser:
 def _number_reader(column: Column, is_amount: bool, any_currency: bool) -> Callable[[Any], Value]:
     required = is_amount and not column.optional
     currency = "" if any_currency else column.currency
+    small = CARD_SIZED[0]
 
     def read(value: Any) -> Value:
-        if (type(value) is float or type(value) is int) and -LARGEST <= value <= LARGEST:
+        if (type(value) is float or type(value) is int) and -small < value < small:
             return float(value)
         found = number(value, column.decimal)
         if found is None and required:
             raise Unreadable(BLANK)
+        if found and not column.long_numbers and holds_card(found):
+            raise Unreadable(A_CARD)
         if currency and currency_of(value) not in (None, currency):
             raise Unreadable(other_currency(currency))
         return found

@@ -20,8 +20,8 @@ _YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?([
 
 def settle(spec: Spec, raw: Raw, training: bool) -> Spec:
     """The spec with each column's forms as this table has them."""
-    if spec.id in raw.cells.columns and Shape(raw.cells[spec.id]).long_ids:
-        ids = replace(spec.columns[spec.id], long_ids=True)
+    if spec.id in raw.cells.columns and Shape(raw.cells[spec.id]).long_numbers:
+        ids = replace(spec.columns[spec.id], long_numbers=True)
         spec = replace(spec, columns=spec.columns | {spec.id: ids})
     spec = replace(spec, columns=spec.columns | _decimals(spec, raw, training))
     return replace(spec, columns=spec.columns | _dates(spec, raw, training))

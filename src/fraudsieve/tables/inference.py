@@ -42,7 +42,7 @@ def complete(spec: Spec, raw: Raw) -> Spec:
     }
     if chosen["label"] is None and spec.model != "anomaly":
         raise InputError(
-            f"It is not clear which column of {raw.name} says what is fraud; pass --label COLUMN, "
+            f"{raw.name}: it is not clear which column says what is fraud; pass --label COLUMN, "
             "or --model anomaly if none does."
         )
     parties = [name for name in (chosen["sender"], chosen["receiver"]) if name]
@@ -160,6 +160,9 @@ def _columns(
             columns[name] = Column("unused", "it looks like a label")
         else:
             columns[name] = guess_kind(shapes[name], files, keep)
+    for name, column in columns.items():
+        if column.kind == "number" and name in shapes and shapes[name].often_card_sized:
+            columns[name] = replace(column, long_numbers=True)
     if spec.amount in shapes:
         amounts = shapes[spec.amount]
         if tolerated(len(amounts.cells)) < amounts.blanks < len(amounts.cells):

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, mask_text
-from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, patch, spell, tidy, where
+from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, Unreadable, patch, spell, tidy, where
 from fraudsieve.tables.limits import LONGEST_VALUE
 
 _FRACTIONAL = r"-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|-?[0-9][eE][+-][0-9]{2}"

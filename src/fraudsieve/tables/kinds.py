@@ -81,8 +81,9 @@ def _useless(shape: Shape, files: int) -> str:
         return "it is empty"
     if shape.constant:
         return "it has one value"
-    if shape.mixed and shape.distinct > MANY_LEVELS // 10 and not _names_things(shape):
-        return f"it mixes {shape.type}s with other text"
+    varied = shape.cells.dtype.is_float() or (shape.mixed and shape.distinct > MANY_LEVELS // 10)
+    if shape.mixed and varied and not _names_things(shape):
+        return f"it mixes {shape.type}s with other values"
     if shape.dated:
         return ""
     if shape.type == "number":

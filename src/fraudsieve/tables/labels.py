@@ -18,6 +18,7 @@ RARE_SHARE = 0.3
 """Of two classes whose names say nothing, one with less than this share is taken as the fraud."""
 
 _FRAUD = len(known.LEVELS)
+_RISK_WORDS = frozenset().union(*known.LEVELS)
 _RISK_FILLERS = {"risk", "risque", "risiko", "riesgo", "risco", "confirmed"} | known.TRANSACTION
 
 
@@ -173,9 +174,11 @@ def _risk(name: str, inverted: bool) -> int | None:
         return _FRAUD if (text in known.YES) != inverted else 0
     found = set(words(name)) - known.FILLERS
     if found & known.NEGATIONS and len(found) > 1:
-        return _FRAUD if found & known.NORMAL else 0
+        if found & known.NORMAL:
+            return _FRAUD
+        return 0 if found & (_RISK_WORDS | known.LABEL | _RISK_FILLERS) else None
     found -= _RISK_FILLERS
     if found and found <= known.NORMAL:
         return 0
     levels = [rank for rank, level in enumerate(known.LEVELS, 1) if found & level]
-    return levels[0] if levels and found <= frozenset().union(*known.LEVELS) else None
+    return levels[0] if levels and found <= _RISK_WORDS else None

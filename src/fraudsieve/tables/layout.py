@@ -41,12 +41,16 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> tuple[int, float]:
     width = max(widths, key=lambda width: (widths[width] * (width - 1), width))
     names = [
         len({cell for cell in row if cell and cell.strip() and not _VALUE(cell.strip())})
-        * (abs(len(row) - width) <= 1)
+        * (len(row) >= width - 1)
         for row in rows
     ]
     # One more name than the first candidate is a row of text under a header with a gap in it.
     best = max(names)
-    index = next(i for i, count in enumerate(names) if count >= best - (best > 4))
+    candidates = [i for i, count in enumerate(names) if count >= best - (best > 4)]
+    # Details of the export may be as wide as the table, but a gap then follows them.
+    index = candidates[0]
+    if candidates[1:2] == [index + 2] and not any(rows[index + 1]):
+        index += 2 * (not any(_VALUE(cell.strip()) for cell in rows[index + 2] if cell))
     below = [len(row) for row in rows[index:] if any(row)]
     even = below.count(width) / len(below) if below else 0.0
     return index, (names[index] + 1) * even * (width > 1)

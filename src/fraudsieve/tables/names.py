@@ -45,6 +45,9 @@ def headings(cells: Iterable[object]) -> list[str]:
     for place, cell in enumerate(cells, 1):
         text = unicodedata.normalize("NFC", "" if cell is None else str(cell))
         name = first = mask_text(" ".join(text.replace("\ufeff", "").split()))
+        if name.startswith("^") or name == "*":
+            # Polars would take such a name for a pattern.
+            name = first = name.lstrip("^*")
         if not name:
             name = first = f"{UNNAMED} {place}"
         copy = 1

@@ -9,10 +9,15 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.schema.spec import DecimalMark
+from fraudsieve.tables.cards import is_card
 from fraudsieve.tables.cells import ABSENT, Parsed, Unreadable, patch, sample, spell, tidy, where
+from fraudsieve.tables.names import vocabulary
 
 LARGEST = 1e30
 """Features are 32-bit floats, and anything past this would overflow them."""
+CARD_SIZED = (1e14, 1e16)
+"""A number this long that passes for a card's was typed into the wrong field."""
+A_CARD = "is a card number"
 
 _SIGNS = {
     "$": "usd", "us$": "usd", "€": "eur", "£": "gbp", "¥": "jpy", "円": "jpy", "元": "cny",
@@ -23,18 +28,19 @@ _SIGNS = {
     "kr": "kr", "ksh": "kes", "rp": "idr", "rm": "myr", "lei": "ron", "fcfa": "cfa", "cfa": "cfa",
     "euro": "eur", "euros": "eur", "dollars": "usd",
 }  # fmt: skip
-_CODES = frozenset(
-    re.findall(
-        r"\w+",
-        """aed ars aud bdt bgn bhd bob brl btc cad chf clp cny cop crc czk dkk dop dzd egp etb eth
-        eur gbp gel ghs gtq hkd huf idr ils inr iqd isk jod jpy kes krw kwd kzt lkr mad mur mwk mxn
-        myr mzn ngn nok npr nzd omr pen php pkr pln pyg qar rmb ron rsd rub rwf sar sek sgd thb tnd
-        try twd tzs uah ugx usd usdc usdt uyu vnd xaf xof zar zmw""",
-    )
-)
+_CODES = vocabulary("""
+    aed afn all amd ang aoa ars aud awg azn bam bbd bdt bgn bhd bif bmd bnd bob brl bsd btc btn bwp
+    byn bzd cad cdf chf clp cnh cny cop crc cup cve czk djf dkk dop dzd egp ern etb eth eur fjd gbp
+    gel ghs gip gmd gnf gtq gyd hkd hnl hrk htg huf idr ils inr iqd irr isk jmd jod jpy kes kgs khr
+    kmf krw kwd kyd kzt lak lbp lkr lrd lsl lyd mad mdl mga mkd mmk mnt mop mru mur mvr mwk mxn myr
+    mzn nad ngn nio nok npr nzd omr pab pen pgk php pkr pln pyg qar rmb ron rsd rub rwf sar sbd scr
+    sdg sek sgd sle sos srd ssp stn syp szl thb tjs tmt tnd top try ttd twd tzs uah ugx usd usdc
+    usdt uyu uzs ves vnd vuv wst xaf xcd xof xpf yer zar zmw zwg
+""")
 _WRITTEN = re.compile(
     r"(?P<open>\()? ?(?P<sign>[-+])? ?(?P<before>[^-+\d\s().,]{1,7}\.??)?? ?(?P<inner>[-+(])? ?"
-    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?(?:\.(?!-))?|(?<![a-z])[.,][0-9]+)(?P<exponent>e[-+]?[0-9]{1,3})?"
+    r"(?P<digits>[0-9](?:[0-9.,' ]*[0-9])?(?:\.(?!-))?|(?<![a-z])[.,][0-9]+)"
+    r"(?P<exponent>e[-+]?[0-9]{1,3})?"
     r"(?:[.,]--?)? ?(?P<close>[-+)])? ?(?P<after>[^-+\d\s().,]{1,7})?\.? ?(?P<last>[-)]|cr|dr)?"
 ).fullmatch
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:([., '])(?:[0-9]{2,3}\1)*[0-9]{3})").fullmatch
@@ -67,6 +73,10 @@ def number(value: Any, decimal: DecimalMark | None = None) -> float | None:
     if not abs(found) <= LARGEST:
         raise Unreadable("is out of range" if found == found else "is not a number")
     return found
+
+
+def holds_card(value: float) -> bool:
+    return CARD_SIZED[0] <= value < CARD_SIZED[1] and value % 1 == 0 and is_card(str(int(value)))
 
 
 def currency_of(value: Any) -> str | None:

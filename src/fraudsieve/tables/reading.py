@@ -112,7 +112,7 @@ def _check_classes(spec: Spec, raw: Raw, labels: pl.Series) -> None:
     found = f"only one class, {shown(present[0])}" if present else "no labels"
     blanks = " (blanks count as unlabelled)" * (UNLABELLED in labels)
     raise InputError(
-        f"{spec.label} in {raw.name} has {found}{blanks}; training needs both normal and "
+        f"{raw.name}: {spec.label} has {found}{blanks}; training needs both normal and "
         "fraudulent rows, or --model anomaly.",
         spec.label,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
+from math import isfinite
 from typing import Any, Literal
 
 import polars as pl
@@ -14,13 +15,15 @@ from fraudsieve.tables.cells import ABSENT, SAMPLE, Unreadable, sample, tidy
 from fraudsieve.tables.dates import IN_DOUBT, written_date
 from fraudsieve.tables.moments import EPOCH_SECONDS, SERIAL_DAYS
 from fraudsieve.tables.names import words
-from fraudsieve.tables.numbers import number
+from fraudsieve.tables.numbers import holds_card, number
 
 MOSTLY = 0.9
 """The share of a column's values that must read as a kind for the column to be of that kind."""
 
 _TIME_OF_DAY = re.compile(r"\d\d?[:h]\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE).fullmatch
 _ADDRESS = re.compile(r"\S+@\S+|(?:\d+\.){3}\d+|0x[0-9a-f]{16,}|[a-z]{2}\d\d[0-9a-z ]{11,}", re.I)
+_LETTERED = re.compile(r"[A-Za-z]+-?[0-9]+").fullmatch
+"""A code such as FT1234, though it could also be read as so many forints."""
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]{1,9})?[eE]\+?1[1-9]").fullmatch
 _RUN = re.compile(DIGIT_RUN)
 
@@ -70,6 +73,8 @@ class Shape:
             return "number"
         if not self.texts:
             return "empty" if not self.filled or self.distinct == 1 else "text"
+        if self._mostly(_LETTERED) and not any(self.words & names for names in known.AMOUNTS):
+            return "text"
         if self._mostly(lambda text: _tried(number, text) is not None):
             return "number"
         if self._mostly(_is_date):
@@ -95,10 +100,14 @@ class Shape:
         return found > 0.6 * len(digits)
 
     @cached_property
-    def long_ids(self) -> bool:
+    def long_numbers(self) -> bool:
         """Whether the values hold long numbers, of which only a chance few pass for cards."""
         runs = [re.sub(r"\D", "", run[0]) for run in map(_RUN.search, self.texts[:200]) if run]
         return 5 * len(runs) > len(self.texts[:200]) and sum(map(is_card, runs)) <= 0.6 * len(runs)
+
+    @cached_property
+    def often_card_sized(self) -> bool:
+        return sum(value >= SMALLEST and not holds_card(value) for value in self.numbers) >= 3
 
     @cached_property
     def rounded(self) -> bool:
@@ -112,8 +121,10 @@ class Shape:
         """Whether too many values of a column of numbers or dates are neither, to be slips."""
         if self.type == "date":
             return not self._mostly(_is_date, 0.98)
-        odd = len(self.texts) - len(self.numbers) if self.cells.dtype == pl.String else 0
-        return self.type == "number" and odd > max(2, len(self.texts) // 100)
+        if self.type != "number":
+            return False
+        odd = len(self.texts) - sum(map(isfinite, self.numbers))
+        return odd > max(2, len(self.texts) // 100)
 
     @cached_property
     def blanks(self) -> float:
