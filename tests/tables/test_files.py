@@ -191,6 +191,7 @@ def test_raw_cells_stay_as_written(save):
         (CSV.replace(",Genève", ',"Genève', 2), "row 2: a quote is never closed"),
         (",".join(f"c{n}" for n in range(3000)) + "\n", "2,000 columns"),
         (CSV + "x" * 200_000 + ",,,,,,\n", "131,072 characters"),
+        (JSON_LINES + json.dumps({"town": "x" * 2**22}), "a line past 1 MB"),
         (written(label=lambda row: f"kind {row}"), "50 classes"),
     ],
     ids=lambda value: str(value)[:20],

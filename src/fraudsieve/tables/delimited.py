@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import IO
 
 import polars as pl
 
@@ -37,13 +38,22 @@ def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
     return Page(name, cells, separator)
 
 
-def check_head(name: str, head: bytes) -> None:
-    """Refuse, from its first bytes, a file whose first line is already past a limit."""
-    line = re.split(rb"[\r\n]", head, maxsplit=1)[0]
-    if not line.lstrip(b"\xef\xbb\xbf ").startswith((b"{", b"[")):
+def check_lines(name: str, file: IO[bytes]) -> None:
+    """Refuse a file with a line past a limit, by probing it rather than holding it."""
+    file.seek(0)
+    line = re.split(rb"[\r\n]", file.read(HEAD_BYTES), maxsplit=1)[0]
+    opening = line.lstrip(b"\xef\xbb\xbf ")[:1]
+    if opening not in (b"{", b"["):
         check_shape(name, max(line.count(mark.encode()) for mark in SEPARATORS))
-        if len(line) >= HEAD_BYTES:
-            raise oversized(name)
+    # A whole JSON document may be written on one line.
+    if len(line) < HEAD_BYTES or not (opening == b"[" or b"[{" in line[:4096]):
+        for start in range(0, file.seek(0, io.SEEK_END), HEAD_BYTES):
+            file.seek(start)
+            if b"\n" not in file.read(4096):
+                rest = file.read(HEAD_BYTES)
+                if len(rest) == HEAD_BYTES and b"\n" not in rest and b"\r" not in rest:
+                    raise oversized(name)
+    file.seek(0)
 
 
 def _rows(data: bytes, separator: str) -> Iterator[list[str]]:

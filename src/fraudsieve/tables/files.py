@@ -16,7 +16,7 @@ from typing import IO, Any
 import polars as pl
 
 from fraudsieve.schema.errors import InputError
-from fraudsieve.tables.delimited import HEAD_BYTES, check_head, read_delimited
+from fraudsieve.tables.delimited import HEAD_BYTES, check_lines, read_delimited
 from fraudsieve.tables.frames import flat
 from fraudsieve.tables.json_lines import is_json, read_json
 from fraudsieve.tables.layout import Page
@@ -84,11 +84,12 @@ def _opened(name: str, file: IO[bytes], sheet: str | None, verbatim: bool) -> It
         yield from _archive(name, file, size, sheet, verbatim)
     elif unpack:
         with unpack(file) as unpacked:
-            yield _page(name, _unpacked(name, unpacked, size), sheet, verbatim)
+            data = _unpacked(name, unpacked, size)
+        check_lines(name, io.BytesIO(data))
+        yield _page(name, data, sheet, verbatim)
     else:
         check_size(name, size, size)
-        check_head(name, file.read(HEAD_BYTES))
-        file.seek(0)
+        check_lines(name, file)
         yield _page(name, file.read(size), sheet, verbatim)
 
 
@@ -125,9 +126,7 @@ def _check_sheets(name: str, archive: zipfile.ZipFile) -> None:
 
 def _unpacked(name: str, stream: IO[bytes], packed: int) -> bytes:
     """A large stream is measured before it is held, so that a refusal needs little memory."""
-    head = stream.read(HEAD_BYTES)
-    check_head(name, head)
-    chunks, size = [head], len(head)
+    chunks, size = [], 0
     while chunk := stream.read(8 * HEAD_BYTES):
         size += len(chunk)
         check_size(name, packed, size)

@@ -17,6 +17,7 @@ from fraudsieve.tables.names import plain, unaccented, words
 RARE_SHARE = 0.3
 """Of two classes whose names say nothing, one with less than this share is taken as the fraud."""
 
+_MOST_SPELLINGS = 100 * MOST_CLASSES
 _FRAUD = len(known.LEVELS)
 _RISK_WORDS = frozenset().union(*known.LEVELS)
 _RISK_FILLERS = {"risk", "risque", "risiko", "riesgo", "risco", "confirmed"} | known.TRANSACTION
@@ -90,11 +91,13 @@ def learn_classes(spec: Spec, cells: pl.Series) -> tuple[tuple[str, ...], bool, 
 
 def _count(spec: Spec, cells: pl.Series) -> Counter[str]:
     """Rows for each class, under its commonest spelling."""
+    if cells.head(100_000).n_unique() > _MOST_SPELLINGS:
+        cells = cells.head(100_000)
     written = cells.drop_nulls().alias("label").value_counts().sort("count", "label")[::-1]
     skipped = {None, category(spec.unlabelled)} | (known.UNKNOWN - {category(spec.normal)})
     counts: Counter[str] = Counter()
     names: dict[object, str] = {}
-    for value, count in written.head(100 * MOST_CLASSES).iter_rows():
+    for value, count in written.head(_MOST_SPELLINGS).iter_rows():
         try:
             text = category(value)
         except Unreadable:

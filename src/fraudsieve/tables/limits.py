@@ -55,6 +55,6 @@ def check_size(name: str, packed: int, unpacked: int) -> None:
 
 def oversized(name: str) -> InputError:
     return InputError(
-        f"{name} has a cell longer than the limit of {LONGEST_CELL:,} characters; "
+        f"{name} has a cell past the limit of {LONGEST_CELL:,} characters, or a line past 1 MB; "
         "shorten it, or close the quote that was left open."
     )

@@ -13,6 +13,7 @@ from fraudsieve.tables import vocabulary as known
 from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, is_card
 from fraudsieve.tables.cells import ABSENT, SAMPLE, Unreadable, sample, tidy
 from fraudsieve.tables.dates import IN_DOUBT, written_date
+from fraudsieve.tables.limits import LONGEST_VALUE
 from fraudsieve.tables.moments import EPOCH_SECONDS, SERIAL_DAYS
 from fraudsieve.tables.names import words
 from fraudsieve.tables.numbers import holds_card, number
@@ -45,7 +46,7 @@ class Shape:
     @cached_property
     def texts(self) -> list[str]:
         """A sample of the filled values."""
-        texts = sample(self.cells).cast(pl.String).str.strip_chars()
+        texts = sample(self.cells).cast(pl.String).str.head(LONGEST_VALUE + 1).str.strip_chars()
         return texts.filter(~texts.str.to_lowercase().is_in(list(ABSENT))).to_list()
 
     @cached_property
