@@ -1,58 +1,12 @@
 """A weighted sum of terms, each a simple function of one feature."""
 
-import math
 from pathlib import Path
-from typing import Any, ClassVar, Final, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from fraudsieve.schema.arrays import Floats, Ints, Mask, Matrix, Records, compiled, step
-
-VALUE, LOG, ABOVE, LEVEL, BLANK = range(5)
-
-TERM: Final = np.dtype(
-    [
-        ("column", np.int32),
-        ("form", np.int32),
-        ("at", np.float64),
-        ("low", np.float64),
-        ("high", np.float64),
-        ("fill", np.float64),
-        ("mean", np.float64),
-    ]
-)
-"""A term of the feature x in `column`, less its training `mean`. By `form`:
-
-VALUE   x / at, with x clipped to [low, high] and `fill` in place of a blank
-LOG     sign(x) log2(1 + |x| / at), clipped and filled likewise
-ABOVE   1 if x > at
-LEVEL   1 if x = at
-BLANK   1 if x is missing
-"""
-
-
-@step
-def _term_value(term: Any, row: Matrix) -> float:
-    x = np.float64(row[term.column])
-    if term.form == ABOVE:
-        value = 1.0 if x > term.at else 0.0
-    elif term.form == LEVEL:
-        value = 1.0 if x == term.at else 0.0
-    elif term.form == BLANK:
-        value = 1.0 if math.isnan(x) else 0.0
-    else:
-        value = (term.fill if math.isnan(x) else min(max(x, term.low), term.high)) / term.at
-        if term.form == LOG:
-            value = math.copysign(np.log2(1.0 + abs(value)), value)
-    centred: float = value - term.mean
-    return centred
-
-
-@compiled
-def _fill_terms(terms: Records, rows: Matrix, out: Floats) -> None:
-    for i in range(len(rows)):
-        for t in range(len(terms)):
-            out[i, t] = _term_value(terms[t], rows[i])
+from fraudsieve.schema.arrays import Floats, Ints, Mask, Matrix, Records, compiled
+from fraudsieve.scorers.terms import term_value
 
 
 @compiled
@@ -61,7 +15,7 @@ def _fill_margins(terms: Records, weights: Floats, rows: Matrix, out: Floats) ->
         for label in range(weights.shape[1]):
             out[i, label] = weights[0, label]
         for t in range(len(terms)):
-            value = _term_value(terms[t], rows[i])
+            value = term_value(terms[t], rows[i])
             for label in range(1, weights.shape[1]):
                 out[i, label] += value * weights[t + 1, label]
 
@@ -72,14 +26,7 @@ def _add_contributions(
 ) -> None:
     for i in range(len(rows)):
         for t in range(len(terms)):
-            out[i, terms[t].column] += _term_value(terms[t], rows[i]) * weights[t + 1, targets[i]]
-
-
-def term_values(terms: Records, rows: Matrix) -> Floats:
-    """(rows, terms): the design matrix. Training and scoring share this one definition."""
-    out = np.empty((len(rows), len(terms)))
-    _fill_terms(terms, rows, out)
-    return out
+            out[i, terms[t].column] += term_value(terms[t], rows[i]) * weights[t + 1, targets[i]]
 
 
 class Linear:

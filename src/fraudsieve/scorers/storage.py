@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fraudsieve.scorers.contract import Scorer
 
-KINDS = {"trees": "Trees", "linear": "Linear"}
+KINDS = {"trees": "Trees", "linear": "Linear", "onnx": "Onnx", "kernel": "Kernel", "blend": "Blend"}
 """Each kind is a module of this package, with the class named here."""
 
 

@@ -16,12 +16,13 @@ from scipy.special import ndtr, ndtri
 
 from fraudsieve.schema.arrays import Floats, Records
 from fraudsieve.schema.findings import Coefficient, Epoch
-from fraudsieve.scorers.linear import Linear, term_values
+from fraudsieve.scorers.linear import Linear
+from fraudsieve.scorers.terms import term_values
 from fraudsieve.trainers.contract import Fitted, Task
 from fraudsieve.trainers.logistic.regression import Regression, inflation
 from fraudsieve.trainers.logistic.selection import forward_path, with_intercept
-from fraudsieve.trainers.logistic.terms import candidate_terms, describe
 from fraudsieve.trainers.rows import curve_point, thinned
+from fraudsieve.trainers.terms import describe, make_terms
 
 SELECTION_ROWS = 20_000
 """Terms are chosen on a sample of this size; their coefficients are fitted on every row."""
@@ -47,7 +48,7 @@ def fit(task: Task) -> Fitted:
     solution = regression.solve(design, start)
     errors = regression.errors(design, solution)
     factors = inflation(design[:, 1:], task.train.weight)
-    task.progress("fitting", 1.0)
+    task.progress("Fitting", 1.0)
     return Fitted(
         _scorer(task, terms, solution.coefficients),
         msgspec.structs.asdict(settings) | {"terms": len(terms)},
@@ -60,12 +61,12 @@ def _choose(task: Task, settings: Settings, most: int) -> tuple[list[Linear], li
     """The models of no terms up to `most`, and a learning curve with a point for each."""
     sample = thinned(task.train, SELECTION_ROWS, task.seed)
     validation = task.validation and thinned(task.validation, 3 * SELECTION_ROWS, task.seed)
-    candidates = candidate_terms(task.features, sample)
+    candidates = make_terms(task.features, range(len(task.features)), sample)
     regression = Regression(sample.y, sample.weight, task.classes, settings.penalty)
     choices = forward_path(term_values(candidates, sample.x), regression, settings.inflation)
     path, curve = [], []
     for chosen, coefficients in islice(choices, most + 1):
-        task.progress("fitting", len(chosen) / (most + 1))
+        task.progress("Fitting", len(chosen) / (most + 1))
         path.append(_scorer(task, candidates[chosen], coefficients))
         curve.append(curve_point(len(chosen), path[-1].margins, sample, validation))
     return path, curve

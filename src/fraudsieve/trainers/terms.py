@@ -1,6 +1,7 @@
-"""The terms that a logistic model may choose from, and their wording."""
+"""The terms that suit each feature, found on training rows, and their wording."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fraudsieve.schema.arrays import Floats, Ints, Records
 from fraudsieve.schema.feature import Feature
-from fraudsieve.scorers.linear import ABOVE, BLANK, LEVEL, LOG, TERM, VALUE, term_values
+from fraudsieve.scorers.terms import ABOVE, BLANK, LEVEL, LOG, TERM, VALUE, term_values
 from fraudsieve.trainers.contract import Rows
 
 CLIPPED = 0.002
@@ -23,19 +24,25 @@ Shape = tuple[int, float, float, float, float]
 """A term's form, at, low, high and fill."""
 
 
-def candidate_terms(features: Sequence[Feature], rows: Rows) -> Records:
-    """Every term that varies over `rows`, centred on them."""
+def make_terms(
+    features: Sequence[Feature], columns: Iterable[int], rows: Rows, ramps: int = 0
+) -> Records:
+    """Every term of `columns` that varies over `rows`, centred on them.
+
+    A number gives a slope, steps where the classes change and, if asked, `ramps` that each rise
+    from 0 to 1 between two quantiles. Sums of those make any smooth curve, however skewed it is.
+    """
     found = [
-        (column, *shape, 0.0)
-        for column, feature in enumerate(features)
-        for shape in _shapes(feature, rows.x[:, column].astype(np.float64), rows.y, rows.weight)
+        (column, *shape, 0.0, 1.0)
+        for column in columns
+        for shape in _shapes(features[column], rows.x[:, column].astype(np.float64), rows, ramps)
     ]
     terms = np.array(found, dtype=TERM)
     terms["mean"] = rows.weight @ term_values(terms, rows.x) / rows.weight.sum()
     return terms
 
 
-def _shapes(feature: Feature, x: Floats, y: Ints, weight: Floats) -> Iterator[Shape]:
+def _shapes(feature: Feature, x: Floats, rows: Rows, ramps: int) -> Iterator[Shape]:
     if FEWEST_ROWS <= np.isnan(x).sum() <= len(x) - FEWEST_ROWS:
         yield BLANK, 0, 0, 0, 0
     known = np.isfinite(x)
@@ -48,8 +55,10 @@ def _shapes(feature: Feature, x: Floats, y: Ints, weight: Floats) -> Iterator[Sh
         yield ABOVE, values[0], 0, 0, 0
     elif len(values) > 2:
         yield from _slope(x[known])
-        for threshold in _thresholds(values, x[known], y[known], weight[known]):
+        for threshold in _thresholds(values, x[known], rows.y[known], rows.weight[known]):
             yield ABOVE, threshold, 0, 0, 0
+        if ramps:
+            yield from _ramps(x[known], ramps)
 
 
 def _slope(x: Floats) -> Iterator[Shape]:
@@ -61,6 +70,13 @@ def _slope(x: Floats) -> Iterator[Shape]:
         yield LOG, _rounded(typical / 4, 1), low, high, median
     else:
         yield VALUE, _rounded(np.clip(x, low, high).std(), 1), low, high, median
+
+
+def _ramps(x: Floats, count: int) -> Iterator[Shape]:
+    knots = np.quantile(x, np.linspace(CLIPPED, 1 - CLIPPED, count + 1), method="nearest")
+    median = np.median(x)
+    for low, high in pairwise(np.unique(knots)):
+        yield VALUE, high - low, low, high, min(max(median, low), high)
 
 
 def _thresholds(values: Floats, x: Floats, y: Ints, weight: Floats) -> Iterator[float]:
