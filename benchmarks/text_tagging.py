@@ -56,7 +56,10 @@ def taggers(teacher, student: Path) -> dict[str, Tagger]:
     def by_teacher(texts):
         tokens = [tokenize(text) for text in texts]
         labels = teacher.label(tokens, lambda stage, share: None)
-        return [from_tags(t, p.argmax(1).tolist()) for t, p in zip(tokens, labels, strict=True)]
+        return [  # with the same check that the student's spans get
+            [s for s in from_tags(t, p.argmax(1).tolist()) if grammars.grammar.plausible(t, s)]
+            for t, p in zip(tokens, labels, strict=True)
+        ]
 
     return {
         "grammars": lambda texts: [grammars.spans(text) for text in texts],

@@ -14,8 +14,8 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import silent
 from fraudsieve.text import Normalizer, TextFeatures, train_student
 from fraudsieve.text.distillation import RAMP, StudentNetwork, distil, weights
-from fraudsieve.text.lessons import from_grammar, from_labels
-from fraudsieve.text.spans import KINDS, TAGS, from_tags, to_tags
+from fraudsieve.text.lessons import from_grammar, from_labels, vet
+from fraudsieve.text.spans import KINDS, OUTSIDE, TAGS, from_tags, to_tags
 from fraudsieve.text.student import Clues
 from fraudsieve.text.teacher import Teacher
 from fraudsieve.text.templates import ENGLISH, generate, read_slots
@@ -89,14 +89,14 @@ def test_the_teacher_learns_and_its_lower_layers_stay(encoder):
     assert "embeddings" not in moved
 
 
-def test_the_student_follows_the_teacher_only_where_rules_are_silent():
+def test_the_student_follows_the_teacher_only_where_rules_are_silent_and_it_is_plausible():
     grammar = Normalizer().grammar
-    lesson, clues = from_grammar("midi pmt", grammar), Clues(grammar.alphabet)
+    lesson, clues = from_grammar("12 pmt Abidjan", grammar), Clues(grammar.alphabet)
     time, abbreviation = (1 + 2 * KINDS.index(kind) for kind in ("time", "abbreviation"))
-    opinion = torch.eye(TAGS)[[time, time]]
-    network = distil([lesson], [opinion], clues, 40, random.Random(0), silent).eval()
+    opinion = vet(lesson, torch.eye(TAGS)[[time] * 3], grammar)
+    network = distil([lesson], [opinion], clues, 80, random.Random(0), silent).eval()
     logits = network(torch.from_numpy(clues.of_text(lesson.tokens.spaced()))[None])
-    assert logits.argmax(2).tolist() == [[time, abbreviation]]
+    assert logits.argmax(2).tolist() == [[time, abbreviation, OUTSIDE]]
 
 
 def test_padding_and_training_mode_do_not_change_logits():

@@ -94,27 +94,25 @@ def distil(
 ) -> StudentNetwork:
     """Train a student against a mixture of each lesson's tags and the teacher's opinion of it.
 
-    An opinion is probabilities of shape (tokens, TAGS). It counts only among the possible tags.
+    An opinion is probabilities of shape (tokens, TAGS).
     """
     network = StudentNetwork()
     descent = Descent({network: 6e-3}, steps)
     batches = batches_by_length([lesson.tokens for lesson in lessons], BATCH)
     rng.shuffle(batches)
-    allowed = [(p + 1e-9) * lesson.possible for p, lesson in zip(opinions, lessons, strict=True)]
     for step, batch in zip(range(steps), cycle(batches)):
         texts, by_rule, by_teacher = [], [], []
         for row in batch:
-            words, tags = lessons[row].tokens.spaced(), allowed[row].argmax(dim=1).tolist()
+            words, tags = lessons[row].tokens.spaced(), opinions[row].argmax(dim=1).tolist()
             order = rearrange(tags, rng)
             noisy = [(garble(words[at][0], tags[at], rng), words[at][1]) for at in order]
             texts.append(torch.from_numpy(clues.of_text(noisy)))
             by_rule.append(lessons[row].tags[order])
-            by_teacher.append(allowed[row][order])
+            by_teacher.append(opinions[row][order])
         inputs = pad_sequence(texts, batch_first=True)
         logits = network(inputs)[inputs[:, :, 0] > 0]
         of_rule, of_teacher = weights(step / steps)
-        teacher = nn.functional.normalize(torch.cat(by_teacher), p=1)
-        target = of_rule * torch.eye(TAGS)[torch.cat(by_rule)] + of_teacher * teacher
+        target = of_rule * torch.eye(TAGS)[torch.cat(by_rule)] + of_teacher * torch.cat(by_teacher)
         descent.step(nn.functional.cross_entropy(logits, target))
         progress("Training the student", (step + 1) / steps)
     return network

@@ -9,7 +9,7 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.text import canonical
 from fraudsieve.text.language import DateOrder, Language
 from fraudsieve.text.spans import KINDS, Span
-from fraudsieve.text.tokens import Tokens
+from fraudsieve.text.tokens import Tokens, is_number
 from fraudsieve.text.transducers import COPY, Alphabet, Close, Network, Role, Transducer
 
 PLAIN = "plain"
@@ -40,7 +40,11 @@ class Grammar:
         self._parsers = {kind: Transducer(parsers[kind], self.alphabet) for kind in KINDS}
         self._meanings = {table: language.meanings(table) for table in language.words}
         self.synonyms = {"".join(keys): word for keys, word in self._meanings[SYNONYMS].items()}
-        self._vocabularies = {kind: self._vocabulary(parsers[kind]) for kind in KINDS}
+        self._tables = {
+            kind: {arc.terminal for arc in parsers[kind].arcs} & language.words.keys()
+            for kind in KINDS
+        }
+        self._vocabularies = {kind: self._vocabulary(self._tables[kind]) for kind in KINDS}
         self._abbreviations = {
             symbol for names, symbol in self.alphabet.symbols.items() if ABBREVIATIONS in names
         }
@@ -61,10 +65,25 @@ class Grammar:
 
         The kind being known, misspelt words are read as the nearest that it can hold.
         """
-        first, last = tokens.offsets.index(span.start), tokens.offsets.index(span.end)
-        keys = [self._respell(key, span.kind) for key in tokens.keys[first:last]]
+        keys = [self._respell(key, span.kind) for key in tokens.keys_between(span.start, span.end)]
         symbols = tuple(map(self.alphabet.symbol, keys))
         return self._read(span.kind, span.start, span.end, keys, symbols)
+
+    def plausible(self, tokens: Tokens, span: Span) -> bool:
+        """Whether a span that a network found holds anything that its kind is made of.
+
+        A network takes an unknown name for a date now and then, as in "à Abidjan". A number, or a
+        word that the kind's rules know, tells the two apart. A currency or an abbreviation is one
+        word, which may well be unknown.
+        """
+        keys = tokens.keys_between(span.start, span.end)
+        if span.kind in ("currency", "abbreviation") or any(map(is_number, keys)):
+            return True
+        tables = self._tables[span.kind]
+        return any(
+            tables.intersection(self.alphabet.terminals(self._respell(key, span.kind)))
+            for key in keys
+        )
 
     def _read(self, kind: str, start: int, end: int, keys: list[str], symbols: Symbols) -> Span:
         fields = {}
@@ -101,9 +120,8 @@ class Grammar:
                 fields.setdefault(output, []).append(place)
         return fields
 
-    def _vocabulary(self, network: Network) -> dict[str, str]:
-        """The longer words that a kind's fields can hold, with their meanings."""
-        tables = {arc.output.table for arc in network.arcs if isinstance(arc.output, Role)} - {""}
+    def _vocabulary(self, tables: set[str]) -> dict[str, str]:
+        """The longer words of these tables, with their meanings."""
         return {
             keys[0]: meaning
             for table in sorted(tables)

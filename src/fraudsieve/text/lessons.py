@@ -1,4 +1,4 @@
-"""What is known of a text's tags before any network has seen it."""
+"""What is known of a text's tags from labels and rules, which the teacher must not contradict."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from fraudsieve.text.grammar import Grammar
-from fraudsieve.text.spans import KINDS, OUTSIDE, TAGS, to_tags
+from fraudsieve.text.spans import KINDS, OUTSIDE, TAGS, from_tags, to_tags
 from fraudsieve.text.templates import Labelled
 from fraudsieve.text.tokens import Tokens, tokenize
 
@@ -35,3 +35,12 @@ def from_grammar(text: str, grammar: Grammar) -> Lesson:
     possible[OUTSIDE] = 1
     possible[currency : currency + 2, amount + 1] = 1
     return Lesson(tokens, tags, possible[tags])
+
+
+def vet(lesson: Lesson, opinion: Tensor, grammar: Grammar) -> Tensor:
+    """The teacher's probabilities among the possible tags, less its implausible spans."""
+    allowed = torch.nn.functional.normalize((opinion + 1e-9) * lesson.possible, p=1)
+    spans = from_tags(lesson.tokens, allowed.argmax(dim=1).tolist())
+    doubted = [span for span in spans if not grammar.plausible(lesson.tokens, span)]
+    overruled = torch.tensor(to_tags(lesson.tokens, doubted)) != OUTSIDE
+    return torch.where(overruled[:, None], torch.eye(TAGS)[lesson.tags], allowed)

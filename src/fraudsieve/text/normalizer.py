@@ -47,7 +47,7 @@ class Normalizer:
         if student:
             from fraudsieve.text import student as students
 
-            self.student = students.Student(Path(student), self.grammar.alphabet)
+            self.student = students.Student(Path(student), self.grammar)
 
     def spans(self, text: str) -> list[Span]:
         """In order, and never overlapping."""

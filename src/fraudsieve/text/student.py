@@ -12,6 +12,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from fraudsieve.schema.errors import InputError
+from fraudsieve.text.grammar import Grammar
 from fraudsieve.text.spans import Span, from_tags
 from fraudsieve.text.tokens import Tokens, is_number, utf8
 from fraudsieve.text.transducers import Alphabet
@@ -59,7 +60,7 @@ class Clues:
 class Student:
     """A folder of two files, read once: `files` holds them, so that they can be saved again."""
 
-    def __init__(self, folder: Path, alphabet: Alphabet) -> None:
+    def __init__(self, folder: Path, grammar: Grammar) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
@@ -75,7 +76,8 @@ class Student:
                 f"The student in {folder} has format {self.manifest.format} and this version reads "
                 f"format {FORMAT}: train it again."
             )
-        self._clues = Clues(alphabet)
+        self._grammar = grammar
+        self._clues = Clues(grammar.alphabet)
 
     def spans(self, tokens: Tokens) -> list[Span]:
         """Kinds and places only: the student writes nothing."""
@@ -83,4 +85,5 @@ class Student:
         if not len(clues):
             return []
         (logits,) = self._session.run(None, {"clues": clues[np.newaxis]})
-        return from_tags(tokens, logits[0].argmax(axis=1).tolist())
+        spans = from_tags(tokens, logits[0].argmax(axis=1).tolist())
+        return [span for span in spans if self._grammar.plausible(tokens, span)]

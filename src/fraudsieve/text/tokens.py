@@ -33,6 +33,10 @@ class Tokens(msgspec.Struct, gc=False):
         pairs = pairwise([SPACE, *self.keys])
         return [(key, before == SPACE) for before, key in pairs if key != SPACE]
 
+    def keys_between(self, start: int, end: int) -> list[str]:
+        """The keys of the tokens that make up `text[start:end]`."""
+        return self.keys[self.offsets.index(start) : self.offsets.index(end)]
+
     def written(self, place: int) -> str:
         return self.text[self.offsets[place] : self.offsets[place + 1]]
 

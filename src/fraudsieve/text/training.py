@@ -68,7 +68,8 @@ def train_student(
         english = [lessons.from_labels(sentence) for sentence in generated]
         teacher = Teacher(encoder)
         teacher.learn(english + own[: effort.sentences // 4], rng, progress)
-        opinions = teacher.label([lesson.tokens for lesson in own], progress)
+        labels = teacher.label([lesson.tokens for lesson in own], progress)
+        opinions = [lessons.vet(*pair, grammar) for pair in zip(own, labels, strict=True)]
         # The English sentences keep every kind of span in view, however few the user's text has.
         opinions += [lesson.possible for lesson in english]
         clues = student.Clues(grammar.alphabet)
