@@ -66,7 +66,8 @@ def handbook(data, validation, **flags):
             )
         )
         folds.append(
-            ranking(truth, scores) | {"CP@100": card_precision(truth == 1, scores, cards, days)}
+            ranking(truth, scores)
+            | {"CP@100": card_precision(truth == 1, scores, cards, days).value}
         )
         print(f"  day {start}: {len(truth):,} rows, {truth.sum()} frauds, AP {folds[-1]['AP']:.3f}")
     return pl.DataFrame(folds).mean().row(0, named=True)

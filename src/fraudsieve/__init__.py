@@ -8,13 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fraudsieve.engine.decision import Decision
+    from fraudsieve.engine.engine import Engine
     from fraudsieve.model.model import Model, load
     from fraudsieve.schema.errors import InputError
     from fraudsieve.training.pipeline import train
 
-__all__ = ["InputError", "Model", "load", "train"]
+__all__ = ["Decision", "Engine", "InputError", "Model", "load", "train"]
 
 _MODULES = {
+    "Decision": "engine.decision",
+    "Engine": "engine.engine",
     "InputError": "schema.errors",
     "Model": "model.model",
     "load": "model.model",

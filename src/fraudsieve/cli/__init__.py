@@ -6,10 +6,10 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fraudsieve.cli import demo, modelling, texts
+from fraudsieve.cli import auditing, demo, modelling, serving, texts
 from fraudsieve.schema.errors import InputError
 
-_MODULES = (demo, modelling, texts)
+_MODULES = (demo, modelling, serving, auditing, texts)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -33,6 +33,8 @@ from fraudsieve.schema.times import MINUTE, SECOND, to_datetime
 
 _QUARTER = 15 * MINUTE
 """Zones change their offset only on the quarter hour."""
+FACTS = "@facts"
+"""A column that records may have, with more facts than their label and status give."""
 STATUS_FACT = {None: 0, True: layout.FAILED, False: layout.PASSED}
 
 
@@ -97,6 +99,8 @@ class Encoder:
         later = (labels == layout.FRAUD) | (labels == layout.CLEAN) & (status == layout.FAILED)
         later &= self._spec.label_time is not None and self._spec.timing == "clock"
         cells[:, FACTS_CELL] = np.where(later, 0, labels) | status
+        if FACTS in records.columns:
+            cells[:, FACTS_CELL] |= records[FACTS].fill_null(0).to_numpy()
         rows = np.flatnonzero(later)
         arrivals = np.zeros(len(rows), AMENDMENT)
         if len(rows):

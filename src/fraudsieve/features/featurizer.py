@@ -8,17 +8,17 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.features.encoding import Encoder
-from fraudsieve.features.history import CHUNK, History
+from fraudsieve.features.history import CHUNK, NO_AMENDMENTS, History
 from fraudsieve.features.phrases import Phrase, phrase_of, sequence_phrase
 from fraudsieve.features.plan import Plan, describe
 from fraudsieve.features.texts import Texts, text_phrase
 from fraudsieve.features.wiring import wire
-from fraudsieve.schema.arrays import Ints, Mask, Matrix
+from fraudsieve.schema.arrays import Ints, Mask, Matrix, Records
 from fraudsieve.schema.feature import Feature
 from fraudsieve.schema.spec import Spec
 
 _BLOCK_CELLS = 4_000_000
-_MOST_RESERVED = 4_000_000
+_MOST_RESERVED = 8_000_000
 """Room made at once for a long table. Beyond it, the history drops old events as it goes."""
 
 
@@ -32,6 +32,7 @@ class Featurizer:
         edges = list(accumulate((len(text.features) for text in texts), initial=plan.width))
         self.width = edges[-1]
         wanted = np.ones(self.width, bool) if wanted is None else wanted
+        self.wanted = wanted
         self.wiring = wire(spec, plan, wanted)
         self.encoder = Encoder(spec, plan, self.wiring)
         self.text_columns = [
@@ -56,33 +57,27 @@ class Featurizer:
             phrases += [text_phrase(self.spec, text, index) for index in range(len(text.features))]
         return phrases
 
-    def history(self, events: int = 0) -> History:
-        """An empty history, with room for about this many events."""
-        return History(self.wiring, min(events, _MOST_RESERVED))
+    def history(self, events: int = 0, position: int = 0) -> History:
+        """An empty history that begins at a position, with room for about this many events."""
+        return History(self.wiring, min(events, _MOST_RESERVED), position)
 
-    def absorb(self, history: History, records: pl.DataFrame) -> None:
+    def absorb(
+        self, history: History, records: pl.DataFrame, amendments: Records = NO_AMENDMENTS
+    ) -> None:
         """Add records to a history without working out their features."""
-        for block in self._blocks(records):
-            cells, arrivals = self.encoder.many(block, history.position)
-            history.expect(arrivals)
-            history.add(cells, None)
+        for _ in self._add(history, records, amendments, None):
+            pass
 
-    def stream(self, history: History, records: pl.DataFrame) -> Iterator[tuple[slice, Matrix]]:
+    def stream(
+        self, history: History, records: pl.DataFrame, amendments: Records = NO_AMENDMENTS
+    ) -> Iterator[tuple[slice, Matrix]]:
         """Add records in order, and yield their features by chunks that reuse one buffer."""
         buffer = np.zeros((min(CHUNK, len(records)), self.width), np.float32)
-        done = 0
-        for block in self._blocks(records):
-            cells, arrivals = self.encoder.many(block, history.position)
-            rows_of_arrivals = arrivals["event"] - history.position
-            for start in range(0, len(block), CHUNK):
-                chunk = cells[start : start + CHUNK]
-                history.expect(arrivals[rows_of_arrivals // CHUNK == start // CHUNK])
-                history.add(chunk, buffer[: len(chunk)])
-                for text, columns in self.text_columns:
-                    written = block[text.column][start : start + CHUNK]
-                    buffer[: len(chunk), columns] = text.encode_many(written)
-                yield slice(done, done + len(chunk)), buffer[: len(chunk)]
-                done += len(chunk)
+        for rows in self._add(history, records, amendments, buffer):
+            out = buffer[: rows.stop - rows.start]
+            for text, columns in self.text_columns:
+                out[:, columns] = text.encode_many(records[text.column][rows])
+            yield rows, out
 
     def matrix(self, records: pl.DataFrame) -> Matrix:
         """The features of records in order, from an empty history."""
@@ -101,5 +96,21 @@ class Featurizer:
                 features.take(part[low:high] - first - rows.start, 0, out[low:high], "clip")
         return outs
 
-    def _blocks(self, records: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        return records.iter_slices(max(_BLOCK_CELLS // self.encoder.width // CHUNK, 1) * CHUNK)
+    def _add(
+        self, history: History, records: pl.DataFrame, amendments: Records, buffer: Matrix | None
+    ) -> Iterator[slice]:
+        """Encode a block of records at a time, which spreads the cost of hashing their values."""
+        block_rows, done = max(_BLOCK_CELLS // self.encoder.width // CHUNK, 1) * CHUNK, 0
+        for block in records.iter_slices(block_rows):
+            cells, arrivals = self.encoder.many(block, history.position)
+            for start in range(0, len(block), CHUNK):
+                chunk = cells[start : start + CHUNK]
+                stop = history.position + len(chunk)
+                own = np.searchsorted(arrivals["event"], stop)
+                due = np.searchsorted(amendments["before"], stop, "right")
+                history.expect(arrivals[:own])
+                history.add(chunk, buffer, amendments[:due])
+                arrivals, amendments = arrivals[own:], amendments[due:]
+                yield slice(done, done + len(chunk))
+                done += len(chunk)
+        history.amend(amendments)

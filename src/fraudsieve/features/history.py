@@ -17,6 +17,7 @@ from fraudsieve.features.layout import (
     NEVER,
     TIME_CELL,
     Log,
+    State,
 )
 from fraudsieve.features.wiring import Wiring
 from fraudsieve.schema.arrays import Floats, Ints, Matrix, Records
@@ -34,7 +35,6 @@ class Mark:
     """A point that a history can return to."""
 
     size: int
-    changes: int
     clock: Records
     last_times: Ints
 
@@ -47,20 +47,21 @@ class History:
     within the horizon. That pause is about as long as a restart's replay.
     """
 
-    def __init__(self, wiring: Wiring, capacity: int = 0) -> None:
+    def __init__(self, wiring: Wiring, capacity: int = 0, position: int = 0) -> None:
         self.wiring = wiring
-        self.dropped = 0
+        self.dropped = position
         """The position of the oldest event still held."""
         self._size = 0
         self._headroom = 0
         self._expected = NO_AMENDMENTS
-        self._changes = 0  # counts what `return_to` cannot undo
+        self._marked = 0  # the size at the last mark, or -1 if there is no going back to it
         self._all_kinds = (0, len(wiring.kinds))
         clock = np.zeros(1, CLOCK)
         clock["now"] = clock["recent"] = NEVER
         tokens = np.zeros((0, len(wiring.tokens)), np.int64)
         trail = np.zeros((0, wiring.trail_width), np.float32)
         self._log = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
+        self._state: State
         self._restart(0, max(capacity, _LEAST_CAPACITY))
 
     @property
@@ -118,16 +119,18 @@ class History:
 
         Their own events must be in the log already, or in the next call of `add`.
         """
+        self._marked = -1 if len(arrivals) else self._marked
         expected = np.concatenate([self._expected, arrivals], dtype=AMENDMENT)
         self._expected = expected[np.argsort(expected["before"], kind="stable")]
 
     def mark(self) -> Mark:
         times = self._log.events["time"][max(self._size - CLOCK_EVENTS, 0) : self._size]
-        return Mark(self._size, self._changes, self._log.clock.copy(), times.copy())
+        self._marked = self._size
+        return Mark(self._size, self._log.clock.copy(), times.copy())
 
     def return_to(self, mark: Mark) -> bool:
-        """Forget the events added since a mark, or return False if more than that has changed."""
-        if mark.changes != self._changes:
+        """Forget the events since the last mark; False if more than those has changed."""
+        if mark.size != self._marked:
             return False
         size, first = mark.size, mark.size - len(mark.last_times)
         self._log.events["time"][first:size] = mark.last_times
@@ -148,10 +151,11 @@ class History:
 
     def _run(self, start: int, count: int, amendments: Records, out: Matrix | None) -> None:
         if len(amendments):
-            self._changes += 1
             amendments = amendments[amendments["event"] >= self.dropped]
             amendments["event"] -= self.dropped
             amendments["before"] -= self.dropped
+            if (amendments["event"] < self._marked).any():
+                self._marked = -1
         rows = np.empty((count, 0), np.float32) if out is None else out
         run = partial(
             replay, self._log, self._state, events=(start, start + count), amendments=amendments
@@ -182,7 +186,7 @@ class History:
     def _restart(self, start: int, capacity: int) -> None:
         self._log = memory.resized_log(self._log, start, capacity)
         self._state = memory.empty_state(self.wiring.kinds, self.wiring.columns, capacity)
-        self._changes += start
+        self._marked = -1 if start else self._marked
         self.dropped += start
         self._size -= start
         for first in range(0, self._size, CHUNK):

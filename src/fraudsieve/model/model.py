@@ -1,7 +1,7 @@
 """A trained model: everything needed to turn transactions into decisions."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from fraudsieve.features.featurizer import Featurizer
 from fraudsieve.model import directory, scoring
 from fraudsieve.model.description import Description
 from fraudsieve.model.judge import Judge
+from fraudsieve.policy.rules import Lists, Rule, Rulebook
 from fraudsieve.schema.card import Card
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.spec import Spec
@@ -52,19 +53,24 @@ class Model:
         """Names this model in decisions and in the ledger; saving and loading keep it."""
         return hashlib.sha256(msgspec.json.encode(self.description)).hexdigest()[:12]
 
-    @cached_property
-    def featurizer(self) -> Featurizer:
-        """Computes only the features that the scorer reads."""
-        return self.judge.featurizer.only(self.judge.scorer.used())
+    def rulebook(self, rules: Iterable[Rule], lists: Lists) -> Rulebook:
+        return Rulebook(rules, lists, self.spec, self.judge.featurizer.features)
+
+    def featurizer_for(self, rulebook: Rulebook | None) -> Featurizer:
+        """Computes only the features that the scorer or a rule reads."""
+        used = self.judge.scorer.used()
+        return self.judge.featurizer.only(used | rulebook.wanted if rulebook else used)
 
     def __repr__(self) -> str:
         return f"<fraudsieve {self.card.model} model {self.version}>"
 
-    def score(self, table: Source, *, progress: Progress = silent) -> pl.DataFrame:
+    def score(
+        self, table: Source, *, rulebook: Rulebook | None = None, progress: Progress = silent
+    ) -> pl.DataFrame:
         """A row for each row of the table, in its order: id, score, p_<class>, predicted, action
         and reasons. A row that cannot be read has no score, and is sent to review."""
         progress("Reading", 0)
-        return scoring.score(self, read(table, self.spec), progress)
+        return scoring.score(self, read(table, self.spec), progress, rulebook)
 
     def evaluate(self, table: Source, *, progress: Progress = silent) -> Assessment:
         """Score a labelled table, and measure the decisions against its labels."""

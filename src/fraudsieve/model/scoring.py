@@ -9,11 +9,13 @@ import polars as pl
 
 from fraudsieve.evaluation.assessment import Assessment, assess
 from fraudsieve.features.encoding import stakes
+from fraudsieve.model.fields import FrameFields
 from fraudsieve.model.timeline import ROW, after_stored, in_order
+from fraudsieve.policy.rules import Rulebook
 from fraudsieve.schema.arrays import Floats, Ints
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import Progress
-from fraudsieve.schema.records import ACTIONS, ALLOW, LABEL, NORMAL, REVIEW, TIME, UNLABELLED
+from fraudsieve.schema.records import ACTIONS, LABEL, NORMAL, REVIEW, TIME, UNLABELLED
 from fraudsieve.schema.times import from_datetime
 from fraudsieve.tables import Table
 
@@ -29,12 +31,13 @@ class Decided:
     amounts: Floats
     probabilities: Floats
     actions: Ints
+    predicted: Ints
     reasons: pl.Series
 
 
-def decide(model: "Model", table: Table, progress: Progress, *, explain: bool) -> Decided:
+def decide(model: "Model", table: Table, progress: Progress, rulebook: Rulebook | None) -> Decided:
     """Replay the stored records and then the table, deciding each of the table's rows."""
-    spec, judge, featurizer = model.spec, model.judge, model.featurizer
+    spec, judge, featurizer = model.spec, model.judge, model.featurizer_for(rulebook)
     records = after_stored(model.history, in_order(table), spec)
     history = featurizer.history(len(records))
     start = records[ROW].is_not_null().arg_max() or 0
@@ -42,33 +45,37 @@ def decide(model: "Model", table: Table, progress: Progress, *, explain: bool) -
     records = records[start:]
     amounts = stakes(spec, featurizer.plan.rates, records).to_numpy(writable=True)
     probabilities = np.empty((len(records), len(judge.classes)))
-    actions = np.empty(len(records), np.int64)
-    fields, sentences = records.select(pl.selectors.by_name(spec.fields)), []
+    actions, predicted = np.empty((2, len(records)), np.int64)
+    said: dict[int, str] = {}
     for rows, features in featurizer.stream(history, records):
         progress("Scoring", rows.stop / len(records))
-        probabilities[rows], actions[rows] = judge.decide(features, amounts[rows])
-        flagged = np.flatnonzero(actions[rows] != ALLOW)
-        if explain and len(flagged):
-            values = map(list, fields[rows][flagged].iter_rows())
-            said = judge.reasons(features[flagged], probabilities[rows][flagged], values)
-            sentences += ["; ".join(reasons) for reasons in said]
+        fields = FrameFields(records[rows], spec.fields)
+        found = judge.conclude(features, amounts[rows], fields, rulebook)
+        probabilities[rows], actions[rows] = found.probabilities, found.actions
+        predicted[rows] = found.predicted
+        said |= {rows.start + row: "; ".join(found.reasons[row]) for row in sorted(found.reasons)}
     reasons = pl.repeat("", len(records), eager=True)
-    if sentences:
-        reasons = reasons.scatter(np.flatnonzero(actions != ALLOW), sentences)
-    if not records[ROW].has_nulls():
-        return Decided(records, amounts, probabilities, actions, reasons)
-    own = records[ROW].is_not_null().arg_true().to_numpy()
-    return Decided(records[own], amounts[own], probabilities[own], actions[own], reasons[own])
+    reasons = reasons.scatter(list(said), list(said.values())) if said else reasons
+    own = (
+        records[ROW].is_not_null().arg_true().to_numpy()
+        if records[ROW].has_nulls()
+        else slice(None)
+    )
+    return Decided(
+        records[own], amounts[own], probabilities[own], actions[own], predicted[own], reasons[own]
+    )
 
 
-def score(model: "Model", table: Table, progress: Progress) -> pl.DataFrame:
-    decided, classes = decide(model, table, progress, explain=True), model.judge.classes
+def score(
+    model: "Model", table: Table, progress: Progress, rulebook: Rulebook | None = None
+) -> pl.DataFrame:
+    decided, classes = decide(model, table, progress, rulebook), model.judge.classes
     probabilities = decided.probabilities
     answers = pl.DataFrame(
         {"score": 1 - probabilities[:, NORMAL]}
         | {f"p_{name}": probabilities[:, label] for label, name in enumerate(classes)}
         | {
-            "predicted": pl.Series(classes)[model.judge.predicted(probabilities, decided.actions)],
+            "predicted": pl.Series(classes)[decided.predicted],
             "action": pl.Series(ACTIONS)[decided.actions],
             "reasons": decided.reasons,
         }
@@ -92,7 +99,7 @@ def evaluate(model: "Model", table: Table, progress: Progress) -> Assessment:
         raise InputError("This model knows no label column; train it again with --label.")
     if not (table.records[LABEL] >= NORMAL).any():
         raise InputError(f"{', '.join(table.sources)} has no labels in a column {spec.label!r}.")
-    decided = decide(model, table, progress, explain=False)
+    decided = decide(model, table, progress, None)
     return assess(
         decided.records[LABEL].fill_null(UNLABELLED).to_numpy(),
         decided.probabilities,

@@ -34,7 +34,7 @@ def compiled(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a small function into the compiled functions that call it."""
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
 
 

@@ -11,3 +11,15 @@ class InputError(ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.field = field
+
+
+class NotFoundError(InputError):
+    """No such transaction, key or model is on record."""
+
+
+class ConflictError(InputError):
+    """An id or a name is already taken by something else."""
+
+
+class UnavailableError(InputError):
+    """The ledger cannot be read or written just now. Nothing was decided, so retrying is safe."""

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from fraudsieve.schema.errors import InputError
 
@@ -31,3 +32,12 @@ def to_datetime(time: int) -> datetime:
 def from_datetime(moment: datetime) -> int:
     """The time of a datetime that carries a zone."""
     return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def date_flag(text: str, flag: str, zone: str) -> int:
+    """Read an ISO date or time that a flag was given. Without an offset it is in `zone`."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"{flag} is {text!r}; write a date as in 2025-04-30.") from None
+    return from_datetime(moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone)))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from fraudsieve.schema.arrays import Ints
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import LABEL, NORMAL, TIME, UNLABELLED
 from fraudsieve.schema.spec import Spec
-from fraudsieve.schema.times import from_datetime
+from fraudsieve.schema.times import date_flag
 from fraudsieve.tables import Source, learn
 
 
@@ -62,12 +61,12 @@ def usable_rows(spec: Spec, records: pl.DataFrame, notes: list[str], *, supervis
         return np.flatnonzero(usable)
     times = records[TIME].to_numpy()
     if spec.train_from:
-        usable &= times >= _date(spec.train_from, "--train-from", spec)
+        usable &= times >= date_flag(spec.train_from, "--train-from", spec.timezone)
         if not usable.any():
             raise InputError(f"No labelled row is as late as --train-from {spec.train_from}.")
     if supervised:
         as_of = spec.labels_as_of or datetime.now(UTC).isoformat()
-        young = usable & (times > _date(as_of, "--labels-as-of", spec) - spec.delay)
+        young = usable & (times > date_flag(as_of, "--labels-as-of", spec.timezone) - spec.delay)
         usable &= ~young
         if young.any() and not usable.any():
             raise InputError(
@@ -80,13 +79,3 @@ def usable_rows(spec: Spec, records: pl.DataFrame, notes: list[str], *, supervis
                 f"{as_of[:10]}, so their labels may still change; they are not trained on."
             )
     return np.flatnonzero(usable)
-
-
-def _date(text: str, flag: str, spec: Spec) -> int:
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise InputError(f"{flag} is {text!r}; write a date as in 2025-04-30.") from None
-    return from_datetime(
-        moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(spec.timezone))
-    )

@@ -80,7 +80,7 @@ def make_task(
         featurizer.features,
         len(spec.classes) if trainer.supervised else 2,
         rows(train),
-        validation and rows(validation),
+        rows(validation) if validation else None,
         seed=spec.seed,
         settings=spec.settings,
         progress=progress,

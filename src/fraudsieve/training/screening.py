@@ -30,7 +30,8 @@ class Screening:
 
 
 def screen(data: Dataset, train: Ints, *, supervised: bool = True) -> Screening:
-    spec, doubts = data.spec, {}
+    spec = data.spec
+    doubts: dict[str, str] = {}
     kept = {*spec.keep, spec.amount}
     for name in spec.of_kind("number") if spec.timing != "none" else ():
         if name not in kept and _restates_time(data.records[name][train]):

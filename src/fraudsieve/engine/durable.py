@@ -1,0 +1,182 @@
+"""Deciding with a ledger: take the lock, apply what others appended, decide, append, commit."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from fraudsieve.engine import backfill, changes
+from fraudsieve.engine.decider import Decider
+from fraudsieve.engine.deciding import Answer, Request, decide_requests, read_requests
+from fraudsieve.engine.decision import Decision
+from fraudsieve.engine.feedback import Feedback, append_feedback, read_feedback
+from fraudsieve.engine.follower import Follower
+from fraudsieve.ledger.changes import Deployed
+from fraudsieve.ledger.database import Store
+from fraudsieve.ledger.ledger import Ledger
+from fraudsieve.model.model import Model
+from fraudsieve.schema.errors import InputError, UnavailableError
+
+Result = TypeVar("Result")
+
+_BACKLOG = 2000
+"""An engine further behind than this catches up without the lock, which others are waiting for."""
+
+
+class Durable:
+    """All but `prepare` is for one thread at a time."""
+
+    def __init__(self, model: Model | None, store: Store, *, observe: bool) -> None:
+        self.ledger = Ledger(store, create=model is not None)
+        self._observe = observe
+        self._prepared: Follower | None = None
+        self._preparing = threading.Lock()
+        try:
+            if model:
+                self._introduce(model)
+            serving = changes.serving_model(self.ledger).version
+            self._follower = Follower(self.ledger, serving, observe=observe)
+            self._sound = True
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def decider(self) -> Decider:
+        return self._follower.decider
+
+    @property
+    def staged(self) -> str | None:
+        return self._follower.setup.staged.model if self._follower.setup.staged else None
+
+    def close(self) -> None:
+        self.ledger.close()
+
+    def decide(self, sent: Mapping[str, Any]) -> Decision:
+        (answer,) = self.decide_many([sent])
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def decide_many(self, many: Sequence[Mapping[str, Any]]) -> list[Answer]:
+        reader = self.decider
+        early = read_requests(reader, many)
+
+        def decide(follower: Follower) -> list[Answer]:
+            read = early if follower.decider is reader else read_requests(follower.decider, many)
+            decide_requests(self.ledger, follower, [r for r in read if isinstance(r, Request)])
+            return [r if isinstance(r, InputError) else r.answer for r in read]  # type: ignore[misc]
+
+        refused = [request for request in early if isinstance(request, InputError)]
+        return list(refused) if len(refused) == len(many) else self._write(decide)
+
+    def record(self, many: Sequence[Feedback]) -> list[InputError | None]:
+        read = read_feedback(self.decider.parser, self.decider.model.spec, many)
+        with self.ledger.writing():
+            return append_feedback(self.ledger, read)
+
+    def ingest(self, records: pl.DataFrame) -> int:
+        """Append the records in order that the log lacks, and return how many those were."""
+
+        def append(follower: Follower) -> int:
+            new = backfill.not_on_record(self.ledger, some)
+            if len(new):
+                backfill.check_not_too_late(new, follower.decider.history.clock)
+                follower.seq = backfill.append_backfill(
+                    self.ledger, follower.decider, follower.seq, new
+                )
+            return len(new)
+
+        added = 0
+        rows = backfill.with_bodies(records, self.decider.model.spec)
+        for some in rows.iter_slices(backfill.ROWS_AT_ONCE):  # noqa: B007 - `append` reads it
+            added += self._write(append)
+        return added
+
+    def refresh(self) -> None:
+        """Take in what others have appended, and switch to the model that is in force."""
+        sound, self._sound = self._sound, False
+        try:
+            if sound:
+                self._follower.catch_up(self.ledger)
+        except UnavailableError:
+            self._sound = True
+            raise
+        while not (sound and self._follower.serves):
+            self.prepare(self.ledger.setup().model)
+            with self._preparing:
+                follower, self._prepared = self._prepared, None
+            if follower:
+                follower.catch_up(self.ledger)
+                self._follower, sound = follower, True
+        self._sound = True
+
+    def prepare(self, version: str) -> None:
+        """Replay the log for a model, on another connection, while the serving one decides."""
+        with self._preparing:
+            if self._prepared is None or self._prepared.decider.model.version != version:
+                with Ledger(self.ledger.store) as ledger:
+                    self._prepared = Follower(ledger, version, observe=self._observe)
+
+    def deploy_staged(self, version: str) -> None:
+        """Put a staged model in force, unless another engine has done so."""
+
+        def deploy(follower: Follower) -> None:
+            staged = follower.setup.staged
+            if staged and staged.model == version:
+                self.ledger.append_change(Deployed(version, who=staged.who))
+
+        self._write(deploy)
+        self.refresh()
+        self._prepared = None
+
+    def _write(self, job: Callable[[Follower], Result]) -> Result:
+        """Run a job under the lock, on a follower that is up to date.
+
+        If anything fails, memory goes back to where the ledger is. A commit that went through
+        although it seemed to fail is then read back like another engine's.
+        """
+        while True:
+            follower, mark, seq = self._follower, None, 0
+            try:
+                with self.ledger.writing():
+                    if self._sound and self._keeps_up(follower):
+                        mark, seq = follower.decider.history.mark(), follower.seq
+                        return job(follower)
+            except BaseException as error:
+                if mark:
+                    foreseen = isinstance(error, InputError)
+                    self._sound = foreseen and follower.decider.history.return_to(mark)
+                    follower.seq = seq
+                raise
+            self.refresh()
+
+    def _keeps_up(self, follower: Follower) -> bool:
+        if entries := self.ledger.after(follower.seq, _BACKLOG):
+            self._sound = False
+            follower.take(entries)
+            self._sound = True
+        return len(entries) < _BACKLOG and follower.serves
+
+    def _introduce(self, model: Model) -> None:
+        """A new ledger imports the model's history. A model that a ledger has never served takes
+        over; one that it has since replaced does not come back by a restart."""
+        ledger = self.ledger
+        if not ledger.setup().deployed:
+            rows = backfill.with_bodies(model.history, model.spec)
+            clock_only = model.judge.featurizer.only(np.zeros(model.judge.featurizer.width, bool))
+            decider = Decider(model, clock_only, observe=True, events=0)
+            ledger.keep_model(model)
+            with ledger.writing():
+                if not ledger.setup().deployed:
+                    seq = ledger.head()[0]
+                    for some in rows.iter_slices(4 * backfill.ROWS_AT_ONCE):
+                        seq = backfill.append_backfill(ledger, decider, seq, some)
+                    ledger.append_change(Deployed(model.version))
+        setup = ledger.setup()
+        if model.version not in setup.deployed:
+            changes.check_successor(ledger.model(setup.model), model, setup)
+            ledger.keep_model(model)
+            changes.submit(ledger, Deployed(model.version))

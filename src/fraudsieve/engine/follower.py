@@ -1,0 +1,51 @@
+"""A decider that follows the log. A restart, a new model and a second replica all start one."""
+
+from collections.abc import Sequence
+
+from fraudsieve.engine.decider import Decider, judge_under
+from fraudsieve.engine.replay import absorb, replay_start
+from fraudsieve.ledger.changes import Listed, Unlisted, decode_change
+from fraudsieve.ledger.ledger import Ledger
+from fraudsieve.ledger.records import CHANGE, Entry
+
+
+class Follower:
+    """It tallies all of the plan's features, not just the model's, so that a new rule can read any
+    of them at once. `seq` is the last row of the log that it has taken in."""
+
+    def __init__(self, ledger: Ledger, version: str, *, observe: bool) -> None:
+        model, (head, clock) = ledger.model(version), ledger.head()
+        featurizer = model.judge.featurizer
+        self.seq, position = replay_start(ledger, featurizer, clock)
+        room = (head - self.seq) * 3 // 2
+        self.decider = Decider(model, featurizer, observe=observe, events=room, position=position)
+        self.used = model.judge.scorer.used().nonzero()[0]
+        self.setup = ledger.setup()
+        self._configure()
+        self.catch_up(ledger)
+
+    @property
+    def serves(self) -> bool:
+        """Whether its model is the one in force."""
+        return self.setup.model == self.decider.model.version
+
+    def catch_up(self, ledger: Ledger) -> None:
+        for entries in ledger.blocks(self.seq):
+            self.take(entries)
+
+    def take(self, entries: Sequence[Entry]) -> None:
+        """Take in the rows that come next."""
+        absorb(self.decider, entries)
+        self.seq = entries[-1].seq
+        only_lists = True  # the rulebook shares the setup's lists, and needs no telling of them
+        for entry in entries:
+            if entry.kind == CHANGE and entry.seq > self.setup.seq:
+                change = decode_change(entry.body)
+                self.setup.apply(entry.seq, change)
+                only_lists &= isinstance(change, Listed | Unlisted)
+        if not only_lists:
+            self._configure()
+
+    def _configure(self) -> None:
+        if self.serves:
+            self.decider.judge, self.decider.rulebook = judge_under(self.decider.model, self.setup)

@@ -1,0 +1,1 @@
+"""The ordered log of events, labels and changes, and what is kept beside it."""

@@ -1,0 +1,1 @@
+"""Looking after a ledger: audit, export, monitoring and retraining."""

@@ -1,0 +1,102 @@
+"""One thread works the engine. Whatever queues while it commits shares the next commit."""
+
+import asyncio
+import logging
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from fraudsieve.schema.errors import InputError, UnavailableError
+from fraudsieve.service.limits import QUEUED_ITEMS
+
+Work = Callable[[Sequence[Any]], Sequence[Any]]
+"""Takes items, and gives each one's result or its InputError."""
+
+_MOST_AT_ONCE = 512
+log = logging.getLogger("fraudsieve")
+
+
+class _Job(NamedTuple):
+    work: Work
+    items: Sequence[Any]
+    future: asyncio.Future[Sequence[Any]]
+
+
+class Batcher:
+    """Make it, and submit to it, on the event loop."""
+
+    def __init__(self) -> None:
+        self.waiting = 0
+        self._loop = asyncio.get_running_loop()
+        self._gathered: list[_Job] = []
+        self._busy = False
+        self._batches: queue.SimpleQueue[list[_Job] | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, name="fraudsieve-writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Work, items: Sequence[Any]) -> asyncio.Future[Sequence[Any]]:
+        if self.waiting + len(items) > QUEUED_ITEMS:
+            raise UnavailableError("Too many requests are waiting; retry shortly.")
+        self.waiting += len(items)
+        future: asyncio.Future[Sequence[Any]] = self._loop.create_future()
+        self._gathered.append(_Job(work, items, future))
+        if not self._busy:
+            self._busy = True
+            self._loop.call_soon(self._hand_over)  # after the other requests that are ready
+        return future
+
+    async def close(self) -> None:
+        """Answer what is waiting, then stop."""
+        while self._busy:
+            await asyncio.sleep(0.01)
+        self._batches.put(None)
+
+    def _hand_over(self) -> None:
+        jobs = items = 0
+        while jobs < len(self._gathered) and items < _MOST_AT_ONCE:
+            jobs, items = jobs + 1, items + len(self._gathered[jobs].items)
+        self._busy = jobs > 0
+        if jobs:
+            self._batches.put(self._gathered[:jobs])
+            del self._gathered[:jobs]
+
+    def _run(self) -> None:
+        while jobs := self._batches.get():
+            results: list[Sequence[Any] | Exception] = []
+            for work, alike in groupby(jobs, lambda job: job.work):
+                results += _attempt(work, list(alike))
+            self._loop.call_soon_threadsafe(self._answer, jobs, results)
+
+    def _answer(self, jobs: list[_Job], results: list[Sequence[Any] | Exception]) -> None:
+        for job, result in zip(jobs, results, strict=True):
+            self.waiting -= len(job.items)
+            if job.future.done():
+                continue
+            if isinstance(result, Exception):
+                job.future.set_exception(result)
+            else:
+                job.future.set_result(result)
+        self._hand_over()
+
+
+def _attempt(work: Work, jobs: list[_Job]) -> list[Sequence[Any] | Exception]:
+    """Each job's results. If one job trips a fault of ours, the others are tried without it."""
+    try:
+        results = work([item for job in jobs for item in job.items])
+    except InputError as error:
+        log.error("commit failed", extra={"cause": str(error)})
+        return [
+            UnavailableError("The ledger cannot be written; nothing was recorded, so retry.")
+        ] * len(jobs)
+    except Exception as error:
+        if len(jobs) > 1:
+            return [result for job in jobs for result in _attempt(work, [job])]
+        return [error]
+    shares: list[Sequence[Any] | Exception] = []
+    start = 0
+    for job in jobs:
+        shares.append(results[start : start + len(job.items)])
+        start += len(job.items)
+    return shares
