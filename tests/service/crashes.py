@@ -16,7 +16,7 @@ SENDERS = 6
 
 
 def kill_under_load(model_dir, store, events, rounds):
-    """Returns how many decisions and labels were answered, having checked that each is kept once."""
+    """How many decisions and labels were answered, having checked that each is kept once."""
     numbers, draw = count(), random.Random(0)
     answered, labelled, unanswered = {}, set(), []
 
