@@ -123,6 +123,7 @@ EXPORTS = {
             "entity": ("N° de compte",),
         },
     ),
+    "codes": ({"amount": amount, "unit": cycle("EUR", "JPY")}, {"currency": "unit"}),
     "no time": ({"dob": when("%Y-%m-%d"), "hour": cycle(1, 2)}, {"time": None, "timing": "none"}),
 }
 

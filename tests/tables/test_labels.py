@@ -55,6 +55,7 @@ def test_flags_settle_what_words_do_not():
     assert learned(frame, classes="c,a,b").records[LABEL][:3].to_list() == [1, 2, 0]
     spec = learned(frame, normal="b").spec
     assert (spec.classes, spec.ordered) == (("B", "A", "C"), False)
+    assert learned(frame, classes="a,b,c", unlabelled="c").spec.classes == ("a", "b")
     table = learned(frame, normal="b", unlabelled="c")
     assert table.records[LABEL][:3].to_list() == [1, 0, UNLABELLED]
 

@@ -15,7 +15,7 @@ from fraudsieve.tables.numbers import currencies, decimal_marks
 from fraudsieve.tables.shapes import Shape
 from fraudsieve.tables.sources import Raw
 
-_YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?([0-9]{4}|[0-9]{2})"
+_YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})[-/. ] ?([0-9]{1,2})[-/. ] ?([0-9]{4}|[0-9]{2})"
 
 
 def settle(spec: Spec, raw: Raw, training: bool) -> Spec:
@@ -115,8 +115,7 @@ def _date_order(cells: pl.Series, known: DateOrder | None) -> tuple[DateOrder | 
         return None, None
     for part in (sample(cells), cells):
         found = part.str.extract_groups(_YEAR_LAST).struct.unnest()
-        first, second = found["1"].cast(pl.Int8), found["3"].cast(pl.Int8)
-        years = found["4"].cast(pl.Int16)
+        first, second, years = found.cast(pl.Int16)
         # In 24/01/31 the year may come first: it is the part that hardly changes.
         if (years <= 31).all() and (second <= 12).all():
             steady = first.n_unique() <= 3 and years.n_unique() > 2 * first.n_unique() + 3

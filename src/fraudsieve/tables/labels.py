@@ -70,11 +70,12 @@ def learn_classes(spec: Spec, cells: pl.Series) -> tuple[tuple[str, ...], bool, 
     """The classes with the normal one first, whether they are ordered, and notes on any guess."""
     counts = _count(spec, cells)
     if spec.classes:
-        classes, ordered = list(spec.classes), spec.ordered
+        classes = [name for name in spec.classes if category(name) != category(spec.unlabelled)]
+        ordered = spec.ordered
         if len({category(name) for name in classes} - {None}) < max(len(classes), 2):
             raise InputError("--classes needs two or more different names, as in normal,fraud.")
         if spec.normal is None:
-            return spec.classes, ordered, []
+            return tuple(classes), ordered, []
     else:
         classes, ordered = sorted(counts, key=str.casefold), False
     if spec.normal is not None:

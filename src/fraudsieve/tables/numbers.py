@@ -84,7 +84,13 @@ def currency_of(value: Any) -> str | None:
     parts = _parts(value) if isinstance(value, str) and not _PLAIN(value) else None
     if parts is None:
         return None
-    return _currency(parts["after"]) or _currency(parts["before"])
+    return currency_code(parts["after"]) or currency_code(parts["before"])
+
+
+def currency_code(sign: str | None) -> str | None:
+    """The code for a lower-case sign or code; None if it is neither."""
+    sign = (sign or "").rstrip(".")
+    return sign if sign in _CODES else _SIGNS.get(sign)
 
 
 def numbers(cells: pl.Series, decimal: DecimalMark | None) -> Parsed:
@@ -138,16 +144,11 @@ def _parts(text: str) -> re.Match[str] | None:
     if (
         not parts
         or text.count("(") != text.count(")")
-        or (parts["before"] and not _currency(parts["before"]))
-        or (parts["after"] not in (None, "%", "cr", "dr") and not _currency(parts["after"]))
+        or (parts["before"] and not currency_code(parts["before"]))
+        or (parts["after"] not in (None, "%", "cr", "dr") and not currency_code(parts["after"]))
     ):
         raise Unreadable("is not a number")
     return parts
-
-
-def _currency(sign: str | None) -> str | None:
-    sign = (sign or "").rstrip(".")
-    return sign if sign in _CODES else _SIGNS.get(sign)
 
 
 def _last_mark(digits: str) -> str:

@@ -137,7 +137,7 @@ def _table(
         for name in (*spec.of_kind("key", "category"), spec.id)
         if name in raw.cells.columns and Shape(raw.cells[name]).rounded
     ]
-    repeats = blank(pl.Int64, len(records))
+    repeats = blank(pl.UInt32, len(records))
     ids = None
     if spec.id and ID in columns:
         cells = raw.cells[spec.id]
@@ -150,7 +150,7 @@ def _table(
 
 def _repeats(records: pl.DataFrame, name: str, faults: Faults) -> pl.Series:
     """For each copy, the row that it repeats. An id used again for other values is a fault."""
-    repeats = blank(pl.Int64, len(records))
+    repeats = blank(pl.UInt32, len(records))
     ids = records[ID]
     hashes = np.sort(ids.drop_nulls().hash().to_numpy())
     if (hashes[1:] != hashes[:-1]).all():

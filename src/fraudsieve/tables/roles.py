@@ -8,6 +8,7 @@ from fraudsieve.tables.dates import written_date
 from fraudsieve.tables.keys import category, texts
 from fraudsieve.tables.limits import MOST_CLASSES, tolerated
 from fraudsieve.tables.names import words
+from fraudsieve.tables.numbers import currency_code
 from fraudsieve.tables.shapes import MOSTLY, Shape
 from fraudsieve.tables.statuses import says_failure
 
@@ -125,6 +126,8 @@ def guess_currency(shapes: Sequence[Shape], amount: str) -> str | None:
     ]
     own = set(words(amount)) | known.CURRENCY | _PLAINLY | {"code", "iso"}
     best = min(named, key=lambda shape: (len(shape.words - own), -len(shape.words)), default=None)
+    coded = (shape for shape in shapes if shape.type == "text" and _holds_currencies(shape))
+    best = best or next(coded, None)
     return best.name if best else None
 
 
@@ -165,6 +168,11 @@ def _unreadable(
         and shape.distinct > min(MOST_CLASSES, shape.filled // 2)
     )
     return next(found, None)
+
+
+def _holds_currencies(shape: Shape) -> bool:
+    values = set(shape.texts)
+    return len(values) > 1 and all(currency_code(value.casefold()) for value in values)
 
 
 def _time_merit(shape: Shape) -> tuple[bool, ...]:
