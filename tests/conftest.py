@@ -1,9 +1,14 @@
-"""One simulated wallet and one model of it, shared by the whole suite."""
+"""One simulated wallet, one model of it and one PostgreSQL, shared by the whole suite."""
+
+import os
 
 import pytest
 
 import fraudsieve
 from fraudsieve.simulate import simulate
+from tests.ledger import cluster
+
+STORES = ["sqlite", "postgres"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -50,12 +55,44 @@ def model_dir(model, tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def store(tmp_path):
-    """Where a new ledger can be made."""
-    return str(tmp_path / "ledger")
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server, started when a test first needs it."""
+    if lack := cluster.missing():
+        pytest.skip(lack)
+    with cluster.Cluster() as started:
+        yield started
 
 
-@pytest.fixture(scope="module")
-def module_store(tmp_path_factory):
-    return str(tmp_path_factory.mktemp("module") / "ledger")
+def new_store(request, tmp_path_factory):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return str(tmp_path_factory.mktemp("store") / "ledger")
+
+
+@pytest.fixture(params=STORES)
+def store(request, tmp_path_factory):
+    """Where a new ledger can be made. A test that asks for it runs on both kinds of store."""
+    return new_store(request, tmp_path_factory)
+
+
+@pytest.fixture(scope="module", params=STORES)
+def module_store(request, tmp_path_factory):
+    return new_store(request, tmp_path_factory)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skips_in_ci((yield))
+
+
+def fail_skips_in_ci(report):
+    """CI installs everything, so a skip there is a test that silently stopped running."""
+    if report.skipped and os.environ.get("CI") == "true" and not hasattr(report, "wasxfail"):
+        report.outcome, report.longrepr = "failed", f"No skips in CI. {report.longrepr[-1]}"
+    return report

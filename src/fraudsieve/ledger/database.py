@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from os import PathLike
 from typing import Any, ClassVar
+
+from fraudsieve.schema.errors import InputError, UnavailableError
 
 Store = str | PathLike[str]
 Row = tuple[Any, ...]
 
 LOCK_SECONDS = 5
 """How long a writer waits for the others before it gives up."""
+
+
+class BusyError(UnavailableError):
+    """Another writer kept the lock for too long."""
 
 
 class Database:
@@ -40,6 +47,9 @@ class Database:
         """Begin a transaction that no other writer can run beside."""
         raise NotImplementedError
 
+    def _commit(self) -> None:
+        raise NotImplementedError
+
     def _undo(self) -> None:
         """Roll back, if there is still a transaction. Never raises."""
         raise NotImplementedError
@@ -50,16 +60,26 @@ class Database:
         try:
             self._lock()
             yield
-            self.run("COMMIT")
+            self._commit()
         except BaseException:
             self._undo()
             raise
 
 
 def connect(store: Store, *, create: bool = False) -> Database:
-    from fraudsieve.ledger.sqlite import Sqlite
+    """Open a PostgreSQL URL or a SQLite file. `create` makes the file if there is none."""
+    scheme, is_url, _ = str(store).partition("://")
+    if not is_url:
+        from fraudsieve.ledger.sqlite import Sqlite
 
-    return Sqlite(store, create=create)
+        return Sqlite(store, create=create)
+    if scheme not in ("postgresql", "postgres"):
+        raise InputError("A store is a file's path or a URL that begins with postgresql://.")
+    if not find_spec("psycopg"):
+        raise InputError("PostgreSQL needs an extra; run `pip install 'fraudsieve[postgres]'`.")
+    from fraudsieve.ledger.postgres import Postgres
+
+    return Postgres(str(store))
 
 
 def marks(count: int) -> str:

@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
-from fraudsieve.ledger.database import LOCK_SECONDS, Database, Row, Store, marks
+from fraudsieve.ledger.database import LOCK_SECONDS, BusyError, Database, Row, Store, marks
 from fraudsieve.schema.errors import InputError, UnavailableError
 
 _ROWS_AT_ONCE = 64
@@ -50,7 +50,9 @@ class Sqlite(Database):
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
-            raise UnavailableError(f"The ledger {self.name} cannot be used: {error}.") from error
+            busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            kind = BusyError if busy else UnavailableError
+            raise kind(f"The ledger {self.name} cannot be used: {error}.") from error
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -66,6 +68,9 @@ class Sqlite(Database):
 
     def _lock(self) -> None:
         self.run("BEGIN IMMEDIATE")
+
+    def _commit(self) -> None:
+        self.run("COMMIT")
 
     def _undo(self) -> None:
         with suppress(sqlite3.Error):
