@@ -54,7 +54,47 @@ class Unlisted(_Change, frozen=True):
     value: str
 
 
-Change = Staged | Deployed | Shadowed | ThresholdsSet | RuleSet | RuleRemoved | Listed | Unlisted
+class Archived(_Change, frozen=True):
+    """The events up to the seq `until`, with their decisions, labels and outcomes, have gone to a
+    file. They leave the ledger just after this change, the oldest first."""
+
+    until: int
+    file: str
+
+
+class Erased(_Change, frozen=True):
+    """A customer's events have become rows of the kind ERASED, and their decisions, labels and
+    outcomes are gone. So are the changes of lists at the seqs `listings`. Whatever was derived
+    from any of those must go too. The customer is not named."""
+
+    field: str
+    events: int
+    listings: tuple[int, ...] = ()
+
+
+class Forgotten(_Change, frozen=True):
+    """From here on no engine decides with a memory of what was erased. The first engine that has
+    replayed the log without it says so."""
+
+
+class Redacted(_Change, frozen=True):
+    """What is left of a change of a list that named an erased customer."""
+
+
+Change = (
+    Staged
+    | Deployed
+    | Shadowed
+    | ThresholdsSet
+    | RuleSet
+    | RuleRemoved
+    | Listed
+    | Unlisted
+    | Archived
+    | Erased
+    | Forgotten
+    | Redacted
+)
 decode_change = msgspec.json.Decoder(Change).decode
 
 
@@ -69,6 +109,11 @@ class Setup:
     policies: dict[str, Policy | None] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
     lists: defaultdict[str, dict[str, Listing]] = field(default_factory=lambda: defaultdict(dict))
+    erased: int = 0
+    """The seq of the last erasure."""
+    forgotten: int = 0
+    """The seq of the last erasure that every deciding engine has forgotten."""
+    _listed: dict[int, Listing] = field(default_factory=dict)
 
     @property
     def model(self) -> str:
@@ -95,6 +140,13 @@ class Setup:
             case RuleRemoved(name):
                 self.rules.pop(name, None)
             case Listed(listing):
-                self.lists[listing.field][listing.value] = listing
+                self.lists[listing.field][listing.value] = self._listed[seq] = listing
             case Unlisted(name, value):
                 self.lists[name].pop(value, None)
+            case Erased():
+                self.erased = seq
+                for listed in self._listed.keys() & change.listings:
+                    listing = self._listed.pop(listed)
+                    self.lists[listing.field].pop(listing.value, None)
+            case Forgotten():
+                self.forgotten = self.erased

@@ -1,7 +1,7 @@
 """The ledger's tables, and their format version."""
 
 from fraudsieve.ledger.database import Database
-from fraudsieve.ledger.records import CHANGE
+from fraudsieve.ledger.records import CHANGE, ERASED
 from fraudsieve.schema.errors import InputError
 
 FORMAT = 1
@@ -16,6 +16,7 @@ CREATE TABLE log (
 );
 CREATE INDEX log_by_id ON log (id);
 CREATE INDEX log_changes ON log (seq) WHERE kind = {CHANGE};
+CREATE INDEX log_erased ON log (seq) WHERE kind = {ERASED};
 
 CREATE TABLE decisions (
     seq {{key}}, time BIGINT, action SMALLINT NOT NULL, score {{real}} NOT NULL, amount {{real}},

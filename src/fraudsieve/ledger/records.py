@@ -5,6 +5,8 @@ from typing import Final, NamedTuple
 
 import msgspec
 
+ERASED: Final = -1
+"""An erased event. It keeps its position and its time, and its id if it had been decided."""
 BACKFILLED: Final = 0
 """An event that was not decided here: a model's stored history, or an ingested file."""
 DECIDED: Final = 1
@@ -20,7 +22,7 @@ BLOCKED: Final = "@blocked"
 
 
 class Entry(NamedTuple):
-    """A row of the log. `seq` rises by one with each row.
+    """A row of the log. Each new row takes the next `seq`; archiving and erasing leave gaps.
 
     `position` counts events only: an event's own, or that of the event which a label or outcome is
     about. `clock` is the log's time once the row was applied, and `at` the wall's. An event's
