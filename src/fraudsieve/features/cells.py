@@ -17,12 +17,17 @@ def mix(key: int, token: int) -> int:
 
 
 @step
+def home_of(cells: Records, key: int) -> int:
+    """Where the search for a key begins. The number of cells is a power of two."""
+    return (key >> 1) & (len(cells) - 1)
+
+
+@step
 def _probe(cells: Records, key: int) -> Any:
     """The cell that holds a key, or the empty one where it belongs."""
-    mask = len(cells) - 1
-    place = (key >> 1) & mask
+    place = home_of(cells, key)
     while cells[place].key != key and cells[place].key != BLANK:
-        place = (place + 1) & mask
+        place = (place + 1) & (len(cells) - 1)
     return cells[place]
 
 

@@ -94,7 +94,7 @@ class Encoder:
                 column = column.replace_strict(codes, default=None, return_dtype=pl.Float64)
             numbers[:, cell] = column.cast(pl.Float64).to_numpy()
         labels = _by_value(records[LABEL], label_fact, 0)
-        status = _by_value(records[FAILED].cast(pl.Int8), lambda no: STATUS_FACT[bool(no)], 0)
+        status = _by_value(records[FAILED], STATUS_FACT.__getitem__, 0)
         # A label that arrives later matters only if it changes what the event counts as.
         later = (labels == layout.FRAUD) | (labels == layout.CLEAN) & (status == layout.FAILED)
         later &= self._spec.label_time is not None and self._spec.timing == "clock"
@@ -142,9 +142,10 @@ class Encoder:
 
 
 def _by_value(column: pl.Series, function: Callable[..., int], blank: int) -> Ints:
-    """Apply a function once to each different value."""
-    values = column.drop_nulls().unique()
-    results = pl.Series(np.fromiter(map(function, values.to_list()), np.int64, len(values)))
-    if values.is_empty():
+    """Apply a function once to each different value. Hashes are far quicker to match than text."""
+    if column.null_count() == len(column):
         return np.full(len(column), blank)
-    return column.replace_strict(values, results, default=blank).to_numpy()
+    hashes = column.hash()
+    firsts = hashes.arg_unique()
+    results = [blank if value is None else function(value) for value in column[firsts].to_list()]
+    return hashes.replace_strict(hashes[firsts], results, return_dtype=pl.Int64).to_numpy()

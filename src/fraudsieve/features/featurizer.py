@@ -75,13 +75,15 @@ class Featurizer:
         buffer = np.zeros((min(CHUNK, len(records)), self.width), np.float32)
         for rows in self._add(history, records, amendments, buffer):
             out = buffer[: rows.stop - rows.start]
-            for text, columns in self.text_columns:
-                out[:, columns] = text.encode_many(records[text.column][rows])
+            self._add_texts(records[rows], out)
             yield rows, out
 
     def matrix(self, records: pl.DataFrame) -> Matrix:
         """The features of records in order, from an empty history."""
-        return self.matrices(records, [np.arange(len(records))])[0]
+        out = np.zeros((len(records), self.width), np.float32)
+        for rows in self._add(self.history(len(records)), records, NO_AMENDMENTS, out):
+            self._add_texts(records[rows], out[rows])
+        return out
 
     def matrices(self, records: pl.DataFrame, parts: Sequence[Ints]) -> list[Matrix]:
         """The same for each set of rising row numbers only, from one replay."""
@@ -96,10 +98,17 @@ class Featurizer:
                 features.take(part[low:high] - first - rows.start, 0, out[low:high], "clip")
         return outs
 
+    def _add_texts(self, records: pl.DataFrame, out: Matrix) -> None:
+        for text, columns in self.text_columns:
+            out[:, columns] = text.encode_many(records[text.column])
+
     def _add(
         self, history: History, records: pl.DataFrame, amendments: Records, buffer: Matrix | None
     ) -> Iterator[slice]:
-        """Encode a block of records at a time, which spreads the cost of hashing their values."""
+        """Encode a block of records at a time, which spreads the cost of hashing their values.
+
+        `buffer` has a row for every record, or is reused for each chunk.
+        """
         block_rows, done = max(_BLOCK_CELLS // self.encoder.width // CHUNK, 1) * CHUNK, 0
         for block in records.iter_slices(block_rows):
             cells, arrivals = self.encoder.many(block, history.position)
@@ -109,7 +118,8 @@ class Featurizer:
                 own = np.searchsorted(arrivals["event"], stop)
                 due = np.searchsorted(amendments["before"], stop, "right")
                 history.expect(arrivals[:own])
-                history.add(chunk, buffer, amendments[:due])
+                out = buffer[done % len(buffer) :] if buffer is not None else None
+                history.add(chunk, out, amendments[:due])
                 arrivals, amendments = arrivals[own:], amendments[due:]
                 yield slice(done, done + len(chunk))
                 done += len(chunk)

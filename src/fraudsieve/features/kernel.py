@@ -17,6 +17,7 @@ from fraudsieve.features.layout import (
     Log,
     State,
 )
+from fraudsieve.features.prefetching import AHEAD, fetch_entity, fetch_links, fetch_successors
 from fraudsieve.features.readout import (
     Reading,
     amount_of,
@@ -110,7 +111,8 @@ def _play(lane: Lane, event: int, columns: Any, row: Matrix, trail: Matrix) -> N
     record, sides = lane.events[event], lane.kind.sides
     first = second = NONE
     for side in range(sides):
-        slot, link = _slot(lane, event, side), lane.links[event * sides + side]
+        link = lane.links[event * sides + side]
+        slot = link.next
         first, second = (slot, NONE) if side == 0 else (first, slot)
         link.time = record.time if slot == NONE else _arrive(lane, slot, event)
         link.amount = record.amount
@@ -122,6 +124,15 @@ def _play(lane: Lane, event: int, columns: Any, row: Matrix, trail: Matrix) -> N
         slot = second if side else first
         if slot != NONE and not record.facts & REPEAT:
             admit(lane, slot, event * sides + side)
+
+
+@step
+def _fetch_ahead(lane: Lane, event: int) -> None:
+    sides = lane.kind.sides
+    for side in range(sides):
+        fetch_entity(lane, lane.links[(event + 3 * AHEAD) * sides + side].next)
+        fetch_links(lane, lane.links[(event + 2 * AHEAD) * sides + side].next, event + 2 * AHEAD)
+        fetch_successors(lane, lane.links[(event + AHEAD) * sides + side].next)
 
 
 @compiled
@@ -141,7 +152,13 @@ def replay(
     start, stop = events
     for number in range(*kinds):
         lane, columns, due = _lane(log, state, number), state.columns[number], 0
+        sides = lane.kind.sides
+        for event in range(start, stop):  # until a link is admitted, `next` holds its slot
+            for side in range(sides):
+                lane.links[event * sides + side].next = _slot(lane, event, side)
         for event in range(start, stop + 1):
+            if event + 3 * AHEAD < stop:
+                _fetch_ahead(lane, event)
             while due < len(amendments) and amendments[due].before <= event:
                 _apply(lane, amendments[due])
                 due += 1

@@ -16,6 +16,7 @@ from fraudsieve.features.layout import (
 )
 from fraudsieve.schema.arrays import Ints, Records
 
+_LINE = 64
 _FULLEST = 0.7
 """How full a table of cells may get before probing slows down."""
 
@@ -40,7 +41,7 @@ def empty_state(kinds: Records, columns: Records, capacity: int) -> State:
     kinds["first_link"] = _starts(kinds["sides"] * capacity)
     for name in ("entity_room", "entity_count", "cell_room", "cell_count"):
         kinds[name] = 0
-    links = np.zeros(int(kinds["sides"].sum()) * capacity, LINK)
+    links = _aligned(int(kinds["sides"].sum()) * capacity, LINK)
     return State(kinds, columns, np.zeros(0, CELL), links, *_entity_arrays(0))
 
 
@@ -96,10 +97,16 @@ def _bytes(records: Records) -> Records:
     return records.reshape(-1).view(np.uint8)
 
 
+def _aligned(count: int, dtype: np.dtype[np.void]) -> Records:
+    """Zeros that begin on a line of the cache, so that no record needs two."""
+    spare = np.zeros(count * dtype.itemsize + _LINE, np.uint8)
+    return spare[-spare.ctypes.data % _LINE :][: count * dtype.itemsize].view(dtype)
+
+
 def _entity_arrays(room: int) -> tuple[Records, Records, Records]:
     return (
         np.zeros(room, ENTITY),
-        np.zeros((room, KNOWN_GOOD + 1), WINDOW),
+        _aligned(room * (KNOWN_GOOD + 1), WINDOW).reshape(room, KNOWN_GOOD + 1),
         np.zeros((room, WINDOWS), LABEL_WINDOW),
     )
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudsieve.features.catalogue import Measure
+from fraudsieve.features.cells import cell_of
 from fraudsieve.features.layout import (
     BLANK,
     END,
@@ -17,7 +18,7 @@ from fraudsieve.features.layout import (
     WINDOWS,
     Lane,
 )
-from fraudsieve.features.tallies import pair_cell
+from fraudsieve.features.tallies import pair_key
 from fraudsieve.schema.arrays import Matrix, step
 from fraudsieve.schema.times import SECOND
 
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
 @step
 def _put(reading: Reading, measure: Measure, variant: int, value: float) -> None:
     column = reading.columns[measure.value, variant]
-    if column != NONE:
+    if column >= 0:  # which also spares the test for an index from the end
         reading.row[column] = value
 
 
@@ -52,9 +53,9 @@ def amount_of(record: Any) -> float:
 @step
 def _spread(window: Any) -> tuple[float, float]:
     """The mean and the population deviation of a window's amounts."""
-    mean = _ratio(window.total, window.priced)
+    mean = window.total / window.priced  # NaN for no amounts
     squares = window.squares_high * 2.0**32 + window.squares_low
-    variance = _ratio(squares, window.priced) - mean * mean
+    variance = squares / window.priced - mean * mean
     return mean, 0.0 if variance < 0 else math.sqrt(variance)
 
 
@@ -143,7 +144,11 @@ def read_pairs(lane: Lane, reading: Reading, event: int) -> None:
     entity = lane.entities[reading.slot]
     for pair in range(lane.kind.pair_count):
         token = lane.tokens[event, lane.kind.pairs[pair]]
-        seen = math.nan if token == BLANK else float(pair_cell(lane, entity, pair, token).value)
+        seen = (
+            math.nan
+            if token == BLANK
+            else float(cell_of(lane, pair_key(entity, pair, token)).value)
+        )
         _put(reading, Measure.NEW, pair, seen if token == BLANK else 1.0 - (seen > 0))
         _put(reading, Measure.SEEN, pair, seen)
         _put(reading, Measure.DISTINCT, pair, entity.distinct[pair])

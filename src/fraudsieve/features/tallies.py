@@ -43,23 +43,24 @@ def start_entity(lane: Lane, slot: int) -> None:
 
 
 @step
-def pair_cell(lane: Lane, entity: Any, pair: int, token: int) -> Any:
-    return cell_of(lane, mix(entity.key + pair + MOST_PAIRS, token))
+def pair_key(entity: Any, pair: int, token: int) -> int:
+    return mix(entity.key + pair + MOST_PAIRS, token)
 
 
 @step
-def _tally(window: Any, link: Any, sign: int) -> None:
-    amount = sign * link.amount
-    square = link.amount * link.amount
+def _tally(lane: Lane, window: Any, link: Any, sign: int) -> None:
+    amount, facts = link.amount, link.facts
     window.count += sign
-    window.priced += sign * (not link.facts & UNPRICED)
-    window.total += amount
-    window.squares_high += sign * (square >> 32)
-    window.squares_low += sign * (square & 0xFFFFFFFF)
-    window.resolved += sign * bool(link.facts & STATUS_FACTS)
-    window.failures += sign * bool(link.facts & FAILED)
-    window.inflow += amount * (link.facts & (CREDIT | FAILED) == CREDIT)
-    window.outflow += amount * (link.facts & (CREDIT | FAILED) == 0)
+    window.priced += sign * (not facts & UNPRICED)
+    window.total += sign * amount
+    window.squares_high += sign * (amount * amount >> 32)
+    window.squares_low += sign * (amount * amount & 0xFFFFFFFF)
+    if facts & STATUS_FACTS:
+        window.resolved += sign
+        window.failures += sign * bool(facts & FAILED)
+    if lane.kind.sides == 2:
+        window.inflow += sign * amount * (facts & (CREDIT | FAILED) == CREDIT)
+        window.outflow += sign * amount * (facts & (CREDIT | FAILED) == 0)
 
 
 @step
@@ -67,7 +68,7 @@ def _tally_pairs(lane: Lane, entity: Any, index: int, sign: int) -> None:
     for pair in range(lane.kind.pair_count):
         token = lane.tokens[index, lane.kind.pairs[pair]]
         if token != BLANK:
-            cell = pair_cell(lane, entity, pair, token)
+            cell = cell_of(lane, pair_key(entity, pair, token))
             entity.distinct[pair] += (cell.value + sign > 0) - (cell.value > 0)
             cell.value += sign
 
@@ -79,15 +80,14 @@ def _tally_matured(lane: Lane, slot: int, index: int, sign: int) -> None:
         if index >= lane.label_windows[slot, window].tail:
             tally_verdict(lane.label_windows[slot, window], link, sign)
     if is_clean(link):
-        _tally(lane.windows[slot, KNOWN_GOOD], link, sign)
+        _tally(lane, lane.windows[slot, KNOWN_GOOD], link, sign)
 
 
 @step
 def _drop_tail(lane: Lane, window: Any) -> None:
     link = lane.links[window.tail]
-    _tally(window, link, -1)
-    if window.top == window.tail:
-        window.top = link.above
+    _tally(lane, window, link, -1)
+    window.top += (link.above - window.top) * (window.top == window.tail)  # with no branch to guess
     window.tail = link.next
 
 
@@ -160,16 +160,15 @@ def admit(lane: Lane, slot: int, index: int) -> None:
     entity.first = min(entity.first, index)
     entity.oldest = min(entity.oldest, index)
     entity.events += 1
-    priced = not link.facts & UNPRICED
-    if priced:
+    link.below = END
+    if not link.facts & UNPRICED:
         _stack_amount(lane, entity, index)
     for number in range(WINDOWS + 1):
         if lane.kind.tracked[number]:
             window = lane.windows[slot, number]
-            _tally(window, link, 1)
+            _tally(lane, window, link, 1)
             window.tail = min(window.tail, index)
-            if priced and window.top > link.below:
-                window.top = index
+            window.top += (index - window.top) * (window.top > link.below)
     if lane.windows[slot, LAST_TEN].count > 10:
         _drop_tail(lane, lane.windows[slot, LAST_TEN])
     if link.facts & (CREDIT | FAILED) == CREDIT:
@@ -190,7 +189,7 @@ def _tally_everywhere(lane: Lane, slot: int, index: int, sign: int) -> None:
     entity, link = lane.entities[slot], lane.links[index]
     for number in range(WINDOWS + 1):
         if index >= lane.windows[slot, number].tail:
-            _tally(lane.windows[slot, number], link, sign)
+            _tally(lane, lane.windows[slot, number], link, sign)
     if lane.kind.labelled and index >= entity.frontier:
         entity.young_frauds += sign * is_fraud(link)
     elif lane.kind.labelled:
