@@ -4,6 +4,7 @@ import msgspec
 
 from fraudsieve.evaluation.assessment import Assessment
 from fraudsieve.features.plan import Plan
+from fraudsieve.model.baseline import Baseline
 from fraudsieve.policy.thresholds import Policy
 from fraudsieve.schema.card import Card
 from fraudsieve.schema.spec import Spec
@@ -21,3 +22,4 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     card: Card
     test: Assessment | None = None
     stopped: Assessment | None = None
+    baseline: Baseline | None = None

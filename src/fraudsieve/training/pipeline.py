@@ -20,6 +20,7 @@ from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, TIME
 from fraudsieve.schema.spec import make_spec
 from fraudsieve.tables import Source
 from fraudsieve.trainers.registry import find_trainer
+from fraudsieve.training.baseline import held_out, make_baseline
 from fraudsieve.training.cards import importance, make_card
 from fraudsieve.training.composites import with_composites
 from fraudsieve.training.dataset import Dataset, read_dataset
@@ -76,6 +77,7 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
     progress("Testing", 0)
     judge = make_judge(data, featurizer, trainer, first, validation)
     test, important = assess_part(data, judge, held), importance(judge, validation.x)
+    latest = held_out(data, judge, validation, held)
     del learned, validation, held
     stopped = _without_new_labels(data, split, judge) if test else None
 
@@ -92,6 +94,7 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
         card=make_card(data, split, served, (first, final), important, screening.doubts),
         test=test,
         stopped=stopped,
+        baseline=make_baseline(data, served, latest, important),
     )
     kept = pl.selectors.by_name(*data.spec.fields, ID, TIME, LABEL, LABEL_TIME, FAILED)
     history = recent(data.records.select(kept), data.spec)
