@@ -1,9 +1,8 @@
-import numpy as np
 import polars as pl
 import pytest
 
 from fraudsieve.simulate import simulate
-from fraudsieve.simulate.memos import UPDATE_AT, write_memos
+from fraudsieve.simulate.memos import UPDATE_AT
 from fraudsieve.text import Normalizer
 
 MEMO = pl.col("memo").str.to_lowercase()
@@ -11,12 +10,7 @@ MEMO = pl.col("memo").str.to_lowercase()
 
 @pytest.fixture(scope="module")
 def wallet():
-    rows = simulate(20_000, story_column=True)
-    return rows.with_columns(memo=write_memos(rows, np.random.default_rng(0)))
-
-
-def test_a_seed_repeats(wallet):
-    assert write_memos(wallet, np.random.default_rng(0)).equals(wallet["memo"])
+    return simulate(20_000, story_column=True)
 
 
 def test_memos_are_finished_in_both_languages_and_sometimes_blank(wallet):

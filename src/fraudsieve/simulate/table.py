@@ -13,6 +13,7 @@ from numpy.random import Generator
 
 from fraudsieve.schema.errors import InputError
 from fraudsieve.simulate import frauds, lookalikes, traffic
+from fraudsieve.simulate.memos import write_memos
 from fraudsieve.simulate.traffic import Traffic
 from fraudsieve.simulate.wallet import Wallet
 
@@ -68,6 +69,7 @@ def simulate(
     rng = np.random.default_rng(seed)
     wallet = Wallet(rng, rows, days)
     table = _export(_mix(wallet, rng, rows, stories), wallet, rng, start)
+    table = table.insert_column(-2, write_memos(table, np.random.default_rng([seed, 1])))
     return table if story_column else table.drop("story")
 
 
