@@ -56,7 +56,6 @@ class Decider:
         self._reads_id = model.spec.id != "id" and "id" not in self.fields
         self._ids = map(f"{now():x}-{secrets.token_hex(4)}-{{:x}}".format, count())
         self._latest = -1 if model.spec.timing == "clock" else 2**63
-        self._ranked = model.judge.calibration.ranked
         self._cells = np.zeros((1, featurizer.encoder.width), np.int64)
         self._buffer, self._numbers = self._cells.data, self._cells.view(np.float64)
         self._amount = self._numbers[0, AMOUNT_CELL : AMOUNT_CELL + 1]
@@ -80,20 +79,19 @@ class Decider:
         return cells
 
     def decide_one(self, event: Event, facts: int = 0) -> Decision:
-        """`decide` for one event and no rules. Most are allowed, and those skip the rest."""
+        """`decide` for one event and no rules. Most are plainly normal, and those skip the rest."""
         self._pack(event, facts, self._buffer, 0)
         self.history.add_one(self._cells, self._numbers, self._row)
         if self._texts:
             self._add_texts([event], self._row)
         probabilities, actions = self.judge.decide(self._row, self._amount)
-        if actions.item() != ALLOW:
+        (chances,) = probabilities.tolist()
+        if actions.item() != ALLOW or chances[NORMAL] < 0.5:
             found = self.judge.explain(
                 self._row, probabilities, actions, EventFields([event], self.fields)
             )
             return self._finish([event], found)[0]
-        (chances,) = probabilities.tolist()
-        predicted = NORMAL if self._ranked else chances.index(max(chances))
-        return self._decision(event, chances, ALLOW, predicted, [])
+        return self._decision(event, chances, ALLOW, NORMAL, [])
 
     def decide(self, events: Sequence[Event], facts: Sequence[int]) -> Batch:
         """Decide events that span less than the label delay, so that a block among them cannot

@@ -16,6 +16,7 @@ from fraudsieve.evaluation.metrics import CalibrationBin, Curve, Ranking, calibr
 from fraudsieve.schema.arrays import Floats, Ints, Mask
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import ACTIONS, ALLOW, NORMAL
+from fraudsieve.scorers.calibration import predicted_class
 
 FALSE_POSITIVE_RATE: Final = 0.01
 FEW_FRAUDS: Final = 30
@@ -130,10 +131,11 @@ def assess(
     *,
     seed: int = 0,
     ranked: bool = False,
+    emphasis: Sequence[float] = (),
 ) -> Assessment:
     """Measure decisions against the truth. Rows whose truth is UNLABELLED are left out.
 
-    `probabilities` has shape (rows, classes), and the predicted class is the likeliest one. With
+    `probabilities` has shape (rows, classes), and `emphasis` is that of the calibration. With
     `ranked`, 1 - probabilities[:, 0] is only a rank: the classes become normal and the rest, and a
     row is predicted to be of the rest if it is not allowed.
     """
@@ -148,7 +150,7 @@ def assess(
     if ranked:
         names = names if len(names) == 2 else [names[NORMAL], f"not {names[NORMAL]}"]
         actual = is_fraud.astype(np.int64)
-    predicted = stopped.astype(np.int64) if ranked else chances.argmax(1)
+    predicted = stopped.astype(np.int64) if ranked else predicted_class(chances, emphasis)
     confusion = cross_table(actual, predicted, (len(names), len(names)))
 
     fraud, good = _outcome(taken[is_fraud]), _outcome(taken[~is_fraud])

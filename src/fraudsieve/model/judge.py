@@ -10,7 +10,7 @@ from fraudsieve.policy.rules import Fields, Rulebook, Rulings
 from fraudsieve.policy.thresholds import Policy
 from fraudsieve.schema.arrays import Floats, Ints, Matrix
 from fraudsieve.schema.records import ALLOW, NORMAL
-from fraudsieve.scorers.calibration import Calibration
+from fraudsieve.scorers.calibration import Calibration, predicted_class
 from fraudsieve.scorers.contract import Scorer
 from fraudsieve.scorers.reasons import MOST_REASONS, Reasons
 
@@ -49,10 +49,10 @@ class Judge:
         return probabilities, self.policy.act(probabilities, amounts)
 
     def predicted(self, probabilities: Floats, actions: Ints) -> Ints:
-        """The likeliest class. A rank has none, so there an anomaly is whatever is not allowed."""
+        """A rank has no likeliest class, so there an anomaly is whatever is not allowed."""
         if self.calibration.ranked:
             return np.asarray(actions != ALLOW, np.int64)
-        return np.asarray(probabilities.argmax(axis=1))
+        return predicted_class(probabilities, self.calibration.emphasis)
 
     def contributions(self, rows: Matrix, probabilities: Floats) -> Floats:
         """How much each feature raised the likeliest class other than normal."""

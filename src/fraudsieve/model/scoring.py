@@ -1,5 +1,6 @@
 """Scoring a whole table."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -9,12 +10,14 @@ import polars as pl
 
 from fraudsieve.evaluation.assessment import Assessment, assess
 from fraudsieve.features.encoding import stakes
+from fraudsieve.features.featurizer import Featurizer
+from fraudsieve.features.history import History
 from fraudsieve.model.fields import FrameFields
 from fraudsieve.model.timeline import ROW, after_stored, in_order
 from fraudsieve.policy.rules import Rulebook
-from fraudsieve.schema.arrays import Floats, Ints
+from fraudsieve.schema.arrays import Floats, Ints, Matrix
 from fraudsieve.schema.errors import InputError
-from fraudsieve.schema.progress import Progress
+from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.records import ACTIONS, LABEL, NORMAL, REVIEW, TIME, UNLABELLED
 from fraudsieve.schema.times import from_datetime
 from fraudsieve.tables import Table
@@ -37,17 +40,40 @@ class Decided:
 
 def decide(model: "Model", table: Table, progress: Progress, rulebook: Rulebook | None) -> Decided:
     """Replay the stored records and then the table, deciding each of the table's rows."""
-    spec, judge, featurizer = model.spec, model.judge, model.featurizer_for(rulebook)
-    records = after_stored(model.history, in_order(table), spec)
-    history = featurizer.history(len(records))
+    featurizer = model.featurizer_for(rulebook)
+    records = after_stored(model.history, in_order(table), model.spec)
+    return replay(model, featurizer, featurizer.history(len(records)), records, rulebook, progress)
+
+
+def replay(
+    model: "Model",
+    featurizer: Featurizer,
+    history: History,
+    records: pl.DataFrame,
+    rulebook: Rulebook | None,
+    progress: Progress = silent,
+) -> Decided:
+    """Add records in order to a history, and decide those that have a ROW."""
     start = records[ROW].is_not_null().arg_max() or 0
     featurizer.absorb(history, records[:start])
     records = records[start:]
-    amounts = stakes(spec, featurizer.plan.rates, records).to_numpy(writable=True)
+    return conclude(model, records, featurizer.stream(history, records), rulebook, progress)
+
+
+def conclude(
+    model: "Model",
+    records: pl.DataFrame,
+    chunks: Iterable[tuple[slice, Matrix]],
+    rulebook: Rulebook | None,
+    progress: Progress = silent,
+) -> Decided:
+    """Decide the records that have a ROW, given the features of all a chunk at a time."""
+    spec, judge = model.spec, model.judge
+    amounts = stakes(spec, judge.featurizer.plan.rates, records).to_numpy(writable=True)
     probabilities = np.empty((len(records), len(judge.classes)))
     actions, predicted = np.empty((2, len(records)), np.int64)
     said: dict[int, str] = {}
-    for rows, features in featurizer.stream(history, records):
+    for rows, features in chunks:
         progress("Scoring", rows.stop / len(records))
         fields = FrameFields(records[rows], spec.fields)
         found = judge.conclude(features, amounts[rows], fields, rulebook)
@@ -66,12 +92,10 @@ def decide(model: "Model", table: Table, progress: Progress, rulebook: Rulebook 
     )
 
 
-def score(
-    model: "Model", table: Table, progress: Progress, rulebook: Rulebook | None = None
-) -> pl.DataFrame:
-    decided, classes = decide(model, table, progress, rulebook), model.judge.classes
+def answers_of(decided: Decided, classes: Sequence[str]) -> pl.DataFrame:
+    """The output's columns, all but the id, for each decided record."""
     probabilities = decided.probabilities
-    answers = pl.DataFrame(
+    return pl.DataFrame(
         {"score": 1 - probabilities[:, NORMAL]}
         | {f"p_{name}": probabilities[:, label] for label, name in enumerate(classes)}
         | {
@@ -80,17 +104,32 @@ def score(
             "reasons": decided.reasons,
         }
     )
-    rows = len(table.records)
+
+
+def with_faults(answers: pl.DataFrame, faults: pl.Series) -> pl.DataFrame:
+    """A row without an answer could not be read, so it goes to review and its fault is why."""
+    return answers.with_columns(
+        pl.col("action").fill_null(ACTIONS[REVIEW]), pl.col("reasons").fill_null(faults)
+    )
+
+
+def with_ids(frame: pl.DataFrame, ids: pl.Series | None) -> pl.DataFrame:
+    if ids is None:
+        return frame
+    name = f"{ids.name}_id" if ids.name in frame.columns else ids.name
+    return frame.select(ids.alias(name), pl.all())
+
+
+def score(
+    model: "Model", table: Table, progress: Progress, rulebook: Rulebook | None = None
+) -> pl.DataFrame:
+    decided = decide(model, table, progress, rulebook)
+    answers, rows = answers_of(decided, model.judge.classes), len(table.records)
     if len(answers) < rows or not decided.records[ROW].is_sorted():
         places = pl.repeat(None, rows, dtype=pl.Int64, eager=True)
         places = places.scatter(decided.records[ROW], np.arange(len(answers)))
-        answers = answers[places.fill_null(places[table.repeats])].with_columns(
-            pl.col("action").fill_null(ACTIONS[REVIEW]), pl.col("reasons").fill_null(table.faults)
-        )
-    if table.ids is None:
-        return answers
-    name = f"{table.ids.name}_id" if table.ids.name in answers.columns else table.ids.name
-    return answers.insert_column(0, table.ids.alias(name))
+        answers = with_faults(answers[places.fill_null(places[table.repeats])], table.faults)
+    return with_ids(answers, table.ids)
 
 
 def evaluate(model: "Model", table: Table, progress: Progress) -> Assessment:
@@ -108,6 +147,7 @@ def evaluate(model: "Model", table: Table, progress: Progress) -> Assessment:
         spec.classes if len(spec.classes) > 1 else model.judge.classes,
         seed=spec.seed,
         ranked=model.judge.calibration.ranked,
+        emphasis=model.judge.calibration.emphasis,
     )
 
 

@@ -1,23 +1,27 @@
 """Margins to calibrated probabilities, or to ranks for a model that had no labels."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 import msgspec
 import numpy as np
 
-from fraudsieve.schema.arrays import Floats, compiled
+from fraudsieve.schema.arrays import Floats, Ints, compiled
+from fraudsieve.schema.records import NORMAL
 
 
 class Calibration(msgspec.Struct, frozen=True, dict=True):
     """A softmax of `slope * margins + biases`.
 
     With `quantiles`, the second class instead gets its margin's rank among held-out rows.
+    `emphasis` is for `predicted_class`, and changes no probability.
     """
 
     slope: float = 1.0
     biases: tuple[float, ...] = ()
     quantiles: tuple[float, ...] = ()
+    emphasis: tuple[float, ...] = ()
 
     @property
     def ranked(self) -> bool:
@@ -36,6 +40,17 @@ class Calibration(msgspec.Struct, frozen=True, dict=True):
         else:
             _softmax(margins, self.slope, self._numbers)
         return margins
+
+
+def predicted_class(probabilities: Floats, emphasis: Sequence[float] = ()) -> Ints:
+    """The likeliest class. Where that is not the normal one, `emphasis` weighs the kinds of attack,
+    so that a rare kind is not always outvoted by a common one that looks the same."""
+    likeliest = np.asarray(probabilities.argmax(axis=1))
+    if not emphasis:
+        return likeliest
+    return np.where(
+        likeliest == NORMAL, NORMAL, (probabilities[:, 1:] * emphasis).argmax(axis=1) + 1
+    )
 
 
 @compiled

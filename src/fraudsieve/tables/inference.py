@@ -84,9 +84,12 @@ def _given(spec: Spec, raw: Raw) -> dict[str, Any]:
 
     given: dict[str, Any] = {
         role: tuple(find(name, role) for name in getattr(spec, role))
-        for role in ("entity", "drop", "keep")
+        for role in ("entity", "text", "drop", "keep")
     }
     given["drop"] = tuple(name for name in given["drop"] if name not in given["keep"])
+    given["text"] = tuple(
+        dict.fromkeys(n for n in given["text"] if n not in (NONE, *given["drop"]))
+    )
     for role in _SINGLE:
         name = getattr(spec, role)
         given[role] = find(name, role) if name else None
@@ -102,7 +105,7 @@ def _guess(given: dict[str, Any], shapes: dict[str, Shape], raw: Raw, needs_labe
 
     def free(*also: str) -> list[Shape]:
         names = [given[role] for role in _SINGLE if role not in also and given[role]]
-        names += given["drop"] + (given["entity"] or ())
+        names += given["drop"] + given["text"] + (given["entity"] or ())
         taken = {part for name in names for part in ([name] if name in shapes else name.split("+"))}
         return [shape for name, shape in shapes.items() if name not in taken]
 
@@ -134,7 +137,8 @@ def _columns(
     spec: Spec, saved: dict[str, Column], shapes: dict[str, Shape], files: int
 ) -> dict[str, Column]:
     kinds: dict[str, Kind] = {part: "key" for name in spec.entity for part in spec.parts(name)}
-    holders: dict[str, str] = {}
+    holders = dict.fromkeys(spec.text, "text")
+    kinds |= dict.fromkeys(spec.text, "category")
     for role, kind in _SINGLE.items():
         for name in spec.parts(getattr(spec, role)) if getattr(spec, role) else ():
             other = holders.get(name) or ("entity" if kind == "role" and name in kinds else "")

@@ -23,7 +23,7 @@ from fraudsieve.trainers.contract import Fitted, Rows, Task
 from fraudsieve.trainers.rows import thinned
 
 _PATIENCE = 40
-_LEAST_ROUNDS = 60
+_LEAST_ROUNDS = 100
 """A few dozen validation frauds can stop a fit by chance long before it has learned."""
 _MOST_VALIDATION_ROWS = 60_000
 
@@ -62,9 +62,9 @@ def _adapted(task: Task) -> dict[str, Setting]:
     return {
         "rounds": 600 if task.validation else 200,
         "learning_rate": 0.1 if many_classes or scarce > 3000 else 0.05,
-        "depth": 4 if scarce < 1000 else 8 if many_classes else 6,
-        "l2": min(10.0, scarce / 30) if task.classes == 2 else 1.0,
-        "leaf_weight": min(1.0, scarce / 200) if task.classes == 2 else 0.01,
+        "depth": 4 if scarce < 200 else 8 if many_classes else 6,
+        "l2": min(3.0, scarce / 30) if task.classes == 2 else 1.0,
+        "leaf_weight": min(0.3, scarce / 200) if task.classes == 2 else 0.01,
         "column_share": 0.4 if len(task.features) > 20 else 0.8,
     }
 
@@ -86,6 +86,7 @@ def grow(
         "min_data_in_bin": 1 if len(rows.y) < 1000 else 3,
         "max_delta_step": 4.0,
         "feature_fraction": settings["column_share"],
+        "max_bin": 1023 if rows.x.shape[1] <= 20 else 255,  # a narrow table can afford fine cuts
         "bin_construct_sample_cnt": 50_000,
         "num_threads": CORES if rows.x.size > 500_000 else 1,
         "force_col_wise": True,

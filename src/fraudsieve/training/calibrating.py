@@ -15,8 +15,11 @@ set that is perfectly separated, from driving the probabilities to extremes."""
 _QUANTILES = 2001
 
 
-def fit_calibration(margins: Floats, truth: Ints) -> Calibration:
-    """One slope, which keeps the order of scores, and a bias for each class."""
+def fit_calibration(margins: Floats, truth: Ints, *, ordered: bool) -> Calibration:
+    """One slope, which keeps the order of scores, and a bias for each class.
+
+    Kinds of attack that have no order are each emphasised by one over the root of their count.
+    """
     rows, weight = sample(np.arange(len(truth)), truth, _SAMPLE, 0)
     centred = margins[rows] - margins[rows, :1]
     actual = np.eye(margins.shape[1])[truth[rows]]
@@ -30,7 +33,9 @@ def fit_calibration(margins: Floats, truth: Ints) -> Calibration:
         return float(prior @ terms / 2 - weight @ (logs * actual).sum(axis=1)), gradient + prior
 
     terms = minimize(loss, np.zeros(margins.shape[1] + 1), jac=True, method="L-BFGS-B").x
-    return Calibration(float(np.exp(terms[0])), tuple(terms[1:].tolist()))
+    counts = np.bincount(truth, minlength=margins.shape[1])[1:]
+    emphasis = () if ordered or len(counts) == 1 else tuple(((counts + 1) ** -0.5).tolist())
+    return Calibration(float(np.exp(terms[0])), tuple(terms[1:].tolist()), emphasis=emphasis)
 
 
 def fit_ranks(margins: Floats) -> Calibration:

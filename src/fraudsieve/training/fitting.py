@@ -58,9 +58,10 @@ def parts_of(
 ) -> list[Part]:
     """A sample of the training rows, then each held-out part whole."""
     labels = data.labels if trainer.supervised else np.zeros_like(data.labels)
-    chosen = [sample(train, labels, trainer.most_rows, data.spec.seed)]
+    drawn, weight = sample(train, labels, trainer.most_rows, data.spec.seed)
+    chosen = [(drawn, weight * data.weights(drawn))]
     chosen += [(rows, np.ones(len(rows))) for rows in held_out]
-    matrices = featurizer.matrices(data.records, [rows for rows, _ in chosen])
+    matrices = data.matrices(featurizer, [rows for rows, _ in chosen])
     return [Part(rows, x, weight) for (rows, weight), x in zip(chosen, matrices, strict=True)]
 
 
@@ -95,7 +96,7 @@ def make_judge(
     if not trainer.supervised:
         return Judge(featurizer, fitted.scorer, fit_ranks(margins), rank_policy(spec))
     truth = data.labels[validation.rows]
-    calibration = fit_calibration(margins, truth)
+    calibration = fit_calibration(margins, truth, ordered=spec.ordered)
     amounts = amounts_of(data, featurizer, validation.rows)
     policy = choose_policy(spec, calibration.apply(margins), truth, amounts)
     return Judge(featurizer, fitted.scorer, calibration, policy)
@@ -112,9 +113,15 @@ def assess_part(data: Dataset, judge: Judge, part: Part) -> Assessment | None:
         return None
     amounts = amounts_of(data, judge.featurizer, part.rows)
     probabilities, actions = judge.decide(part.x, amounts)
-    at_stake, ranked = amounts if spec.amount else None, judge.calibration.ranked
     return assess(
-        truth, probabilities, actions, at_stake, spec.classes, seed=spec.seed, ranked=ranked
+        truth,
+        probabilities,
+        actions,
+        amounts if spec.amount else None,
+        spec.classes,
+        seed=spec.seed,
+        ranked=judge.calibration.ranked,
+        emphasis=judge.calibration.emphasis,
     )
 
 
