@@ -11,6 +11,8 @@ _ROWS, _NEW_ROWS, _SHOWN = 60_000, 6_000, 8
 def declare(add: AddCommand) -> None:
     parser = command(add, "demo", demo)
     parser.add_argument("--out", type=Path, default=Path("fraudsieve-demo"), metavar="DIR")
+    parser.add_argument("--serve", action="store_true", help="serve the console on live traffic")
+    parser.add_argument("--port", type=int, default=8000, metavar="N", help="with --serve")
 
     parser = command(add, "simulate", simulate)
     parser.add_argument("--rows", type=int, required=True, metavar="N")
@@ -21,13 +23,38 @@ def declare(add: AddCommand) -> None:
 
 def demo(given: Namespace) -> None:
     """Train on a simulated mobile wallet, and show decisions on its new traffic."""
+    if given.serve:
+        _serve(given.port)
+    else:
+        _score(given.out)
+
+
+def _serve(port: int) -> None:
+    import tempfile
+
+    from fraudsieve.cli import screen
+    from fraudsieve.console import demo
+    from fraudsieve.service.server import Settings, serve
+
+    screen.say("Simulating a mobile wallet, training on its past, and deciding its last weeks.")
+    with tempfile.TemporaryDirectory(prefix="fraudsieve-demo-") as folder:
+        store = str(Path(folder, "ledger"))
+        with screen.progress_bar() as progress:
+            model, key, rehearsal = demo.prepare(store, progress)
+        screen.say(f"Simulated traffic keeps coming. Ctrl-C stops it, and deletes {store}.")
+        screen.say(f"An API key: {key}")
+        with rehearsal.sending(port, key):
+            serve(model, Settings(store, port=port), lambda line: screen.say(line, "bold"))
+
+
+def _score(out: Path) -> None:
     import polars as pl
 
     from fraudsieve import simulate, train
     from fraudsieve.cli import screen
     from fraudsieve.tables import write
 
-    past_file, new_file, model_dir = (given.out / name for name in ("past.csv", "new.csv", "model"))
+    past_file, new_file, model_dir = (out / name for name in ("past.csv", "new.csv", "model"))
     screen.say(
         f"Simulating {_ROWS:,} wallet transactions, and training on the earlier ones.", "bold"
     )
@@ -39,7 +66,7 @@ def demo(given: Namespace) -> None:
         model = train(past_file, label="label", progress=progress)
         model.save(model_dir)
         scores = model.score(new_file, progress=progress)
-    write(scores, given.out / "scores.csv")
+    write(scores, out / "scores.csv")
     screen.show_training(model)
 
     flagged = scores.with_columns(new["amount"], new["label"]).filter(pl.col("action") != "allow")
