@@ -1,37 +1,16 @@
-from collections import Counter
-from html.parser import HTMLParser
-
 import numpy as np
 import pytest
 
 from fraudsieve.evaluation.assessment import assess
 from fraudsieve.report import curves, model_report
+from fraudsieve.report.charts import draw
 from fraudsieve.schema.findings import Epoch
 from fraudsieve.schema.spec import Spec
 from tests.evaluation.samples import assessment
+from tests.report.pages import MARKUP, Page
 from tests.report.samples import full_card, full_spec
 
 CLASSES = ["normal", "suspicious", "fraud"]
-MARKUP = '_<script>"$x^$" & {{ 詐欺 }} احتيال</script>'
-
-
-class Page(HTMLParser):
-    """A page's tags, attributes and text, as a browser would read them."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.attributes, self.text = Counter(), [], ""
-        self.feed(str(html))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags[tag] += 1
-        self.attributes += attributes
-
-    def handle_data(self, text):
-        self.text += text
-
-    def values(self, *names):
-        return [value for name, value in self.attributes if name in names]
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +66,7 @@ def test_users_text_stays_text():
 
 
 def test_users_text_stays_text_in_a_chart(test):
-    chart = Page(curves.roc_chart({MARKUP: test}).svg)
+    chart = Page(draw(curves.roc_chart({MARKUP: test})).svg)
     assert chart.tags["script"] == 0
     assert MARKUP in chart.text
 

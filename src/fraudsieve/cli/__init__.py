@@ -6,10 +6,21 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fraudsieve.cli import auditing, demo, modelling, serving, texts
+from fraudsieve.cli import (
+    auditing,
+    demo,
+    modelling,
+    operating,
+    rules,
+    serving,
+    studies,
+    texts,
+    upkeep,
+    users,
+)
 from fraudsieve.schema.errors import InputError
 
-_MODULES = (demo, modelling, serving, auditing, texts)
+_MODULES = (demo, modelling, studies, serving, rules, operating, auditing, users, upkeep, texts)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -38,13 +38,16 @@ class Ranking:
     normals: Floats
 
     @classmethod
-    def of(cls, is_fraud: Mask, scores: NDArray[np.floating[Any]]) -> Self | None:
-        """None unless there are rows of both kinds."""
+    def of(
+        cls, is_fraud: Mask, scores: NDArray[np.floating[Any]], weight: Floats | None = None
+    ) -> Self | None:
+        """None unless there are rows of both kinds. `weight` is how many rows each stands for."""
         if is_fraud.all() or not is_fraud.any():
             return None
         _, group = np.unique(-scores, return_inverse=True)
-        frauds = np.bincount(group, weights=is_fraud).astype(np.float64)
-        return cls(frauds, np.bincount(group) - frauds)
+        counted = 1.0 if weight is None else weight
+        frauds, normals = (np.bincount(group, kind * counted) for kind in (is_fraud, ~is_fraud))
+        return cls(frauds.astype(np.float64), normals.astype(np.float64))
 
     def areas(self, seed: int = 0) -> tuple[Estimate, Estimate]:
         """Average precision and ROC AUC, with bootstrap intervals.
@@ -94,9 +97,9 @@ class Ranking:
         return starts[starts < len(self.frauds)]
 
 
-def average_precision(is_fraud: Mask, scores: Floats) -> float | None:
+def average_precision(is_fraud: Mask, scores: Floats, weight: Floats | None = None) -> float | None:
     """The bare figure, for choosing between candidates."""
-    ranking = Ranking.of(is_fraud, scores)
+    ranking = Ranking.of(is_fraud, scores, weight)
     return float(_average_precision(ranking.frauds, ranking.normals)) if ranking else None
 
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from fraudsieve.evaluation.assessment import Assessment
 from fraudsieve.report import curves
-from fraudsieve.report.charts import Chart
+from fraudsieve.report.charts import draw
 from fraudsieve.report.page import render
+from fraudsieve.report.plots import Lines
 from fraudsieve.schema.card import Card
 from fraudsieve.schema.spec import Spec
 
@@ -34,13 +35,13 @@ def model_report(
         card=card,
         test=test,
         stopped=stopped,
-        charts=[chart for chart in charts if chart],
+        charts=[draw(chart) for chart in charts if chart],
         columns=[use for use in _column_uses(spec) if use.name not in left_out],
         left_out=left_out,
     )
 
 
-def _test_charts(test: Assessment | None, stopped: Assessment | None) -> list[Chart | None]:
+def _test_charts(test: Assessment | None, stopped: Assessment | None) -> list[Lines | None]:
     if test is None:
         return []
     named = {"Test": test} | ({"No label feed": stopped} if stopped else {})
