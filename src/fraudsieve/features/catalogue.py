@@ -93,6 +93,17 @@ def _flow(title: str, phrase: str, *, windowed: bool) -> Entry:
     return Entry("flow", title, phrase, _NO_CREDIT, needs=_AMOUNT, windowed=windowed)
 
 
+OPAQUE = {
+    Measure.MEAN,
+    Measure.DEVIATION,
+    Measure.ZSCORE,
+    Measure.LAST_MEAN,
+    Measure.LAST_DEVIATION,
+    Measure.KNOWN,
+    Measure.GOOD_ZSCORE,
+}
+"""Measures that tell an analyst little, and give way in reasons to a plainer one nearby."""
+
 CATALOGUE: dict[Measure, Entry] = {
     Measure.VALUE: _row("{field}", "{field} is {raw}"),
     Measure.CONVERTED: _row(

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from fraudsieve.features.catalogue import CATALOGUE, Measure
+from fraudsieve.features.catalogue import CATALOGUE, OPAQUE, Measure
 from fraudsieve.features.layout import MOST_PARTS, WINDOWS
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.feature import Feature
@@ -168,6 +168,7 @@ def describe(spec: Spec, plan: Plan) -> list[Feature]:
                 CATALOGUE[measure].family,
                 "+".join(_parts(plan, recipe)) or own_group,
                 plan.levels.get(recipe.field) if measure is Measure.VALUE else None,
+                opaque=measure in OPAQUE,
             )
         )
     return features + list(_sequence(plan, features))

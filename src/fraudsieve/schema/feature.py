@@ -24,3 +24,5 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
     levels: tuple[str, ...] | None = None
     source: str = ""
     lag: int = 0
+    opaque: bool = False
+    """Whether its value tells an analyst less than most."""

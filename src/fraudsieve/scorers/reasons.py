@@ -13,6 +13,8 @@ MOST_REASONS = 3
 NO_SINGLE_REASON = "no single feature stands out; the overall risk is above the threshold"
 _WORTH_SAYING = 0.05
 """A reason must weigh at least this share of the first."""
+_OPAQUE_WEIGHT = 0.2
+"""An opaque feature speaks for its topic only if it raised the score five times as much."""
 
 
 class Reasons:
@@ -24,6 +26,7 @@ class Reasons:
         topics = [(f.family, f.name if f.family == "row" else f.group) for f in features]
         numbers = {topic: number for number, topic in enumerate(dict.fromkeys(topics))}
         self._topics = np.array([numbers[topic] for topic in topics], np.int64)
+        self._clarity = np.array([_OPAQUE_WEIGHT if f.opaque else 1.0 for f in features])
         self._topic_count = len(numbers)
 
     def of(
@@ -31,7 +34,7 @@ class Reasons:
     ) -> list[list[str]]:
         """Up to three sentences for each row. `values` gives each row's `Spec.fields`."""
         chosen = np.full((len(rows), MOST_REASONS), -1)
-        _choose(contributions, self._topics, np.empty(self._topic_count), chosen)
+        _choose(contributions, self._topics, self._clarity, np.empty(self._topic_count), chosen)
         answers = []
         for row, columns, own in zip(rows, chosen.tolist(), values, strict=True):
             said = [
@@ -42,7 +45,9 @@ class Reasons:
 
 
 @compiled
-def _choose(contributions: Floats, topics: Ints, weights: Floats, chosen: Ints) -> None:
+def _choose(
+    contributions: Floats, topics: Ints, clarity: Floats, weights: Floats, chosen: Ints
+) -> None:
     for row in range(len(contributions)):
         shares = contributions[row]
         for topic in range(len(weights)):
@@ -59,5 +64,5 @@ def _choose(contributions: Floats, topics: Ints, weights: Floats, chosen: Ints) 
             least = max(least, _WORTH_SAYING * weights[best])
             weights[best], largest = 0.0, 0.0
             for column in range(len(shares)):
-                if topics[column] == best and shares[column] > largest:
-                    chosen[row, place], largest = column, shares[column]
+                if topics[column] == best and shares[column] * clarity[column] > largest:
+                    chosen[row, place], largest = column, shares[column] * clarity[column]
