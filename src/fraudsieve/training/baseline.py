@@ -49,7 +49,8 @@ def make_baseline(
     rank = {item.name: place for place, item in enumerate(important)}
     columns = sorted(range(len(recipes)), key=lambda i: rank.get(features[i].name, len(rank)))
     own = [i for i in columns if recipes[i].kind is None][:_MOST_WATCHED]
-    records = data.records.gather_every(len(data.records) // _MOST_OWN + 1)
+    records = data.typical()
+    records = records.gather_every(len(records) // _MOST_OWN + 1)
     x = featurizer.only(np.isin(np.arange(featurizer.width), own)).matrix(records)
 
     def histogram(column: int, values: Matrix) -> Histogram:

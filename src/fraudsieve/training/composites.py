@@ -54,7 +54,7 @@ def with_composites(data: Dataset, split: Split, base: Featurizer, progress: Pro
             np.arange(len(held.y)), held.y
         ], movement
 
-    matrices = base.matrices(data.records, parts)
+    matrices = data.matrices(base, parts)
     strongest = np.argsort(-losses(matrices)[1])[:_BASE_COLUMNS]
     matrices = [np.ascontiguousarray(x[:, strongest]) for x in matrices]
     best, kept = losses(matrices)[0], []
@@ -62,7 +62,7 @@ def with_composites(data: Dataset, split: Split, base: Featurizer, progress: Pro
         progress("Trying composite entities", number / len(candidates))
         plan = make_plan(replace(spec, text=()), [kind], {}, base.plan.rates)
         plan = replace(plan, recipes=tuple(r for r in plan.recipes if r.kind is not None))
-        more = Featurizer(spec, plan).matrices(data.records, parts)
+        more = data.matrices(Featurizer(spec, plan), parts)
         wider = [np.hstack(pair) for pair in zip(matrices, more, strict=True)]
         loss = losses(wider)[0]
         gains = best - loss

@@ -1,5 +1,6 @@
 """A training table, read and put in order, with the rows that may be learned from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -8,18 +9,23 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from fraudsieve.model.timeline import in_order
-from fraudsieve.schema.arrays import Ints
+from fraudsieve.evaluation.splits import Split, split_rows
+from fraudsieve.features.featurizer import Featurizer
+from fraudsieve.model.timeline import in_order, recent
+from fraudsieve.schema.arrays import Floats, Ints, Matrix
 from fraudsieve.schema.errors import InputError
-from fraudsieve.schema.records import LABEL, NORMAL, TIME, UNLABELLED
+from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, NORMAL, TIME, UNLABELLED
 from fraudsieve.schema.spec import Spec
 from fraudsieve.schema.times import date_flag
-from fraudsieve.tables import Source, learn
+from fraudsieve.tables import Source, Table, learn
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """All `records` feed history; only the `usable` row numbers are trained or tested on."""
+    """All `records` feed history; only the `usable` row numbers are trained or tested on.
+
+    The methods are what a dataset must answer otherwise when its records are only a sample.
+    """
 
     spec: Spec
     records: pl.DataFrame
@@ -37,9 +43,36 @@ class Dataset:
     def times(self) -> Ints:
         return self.records[TIME].fill_null(0).to_numpy()
 
+    def split(self, *, supervised: bool) -> Split:
+        return split_rows(self.usable, self.times, self.labels if supervised else None, self.spec)
+
+    def matrices(
+        self, featurizer: Featurizer, parts: Sequence[Ints], labels: pl.Expr | None = None
+    ) -> list[Matrix]:
+        """The features of each set of rising row numbers. `labels` stands in for the table's."""
+        records = self.records if labels is None else self.records.with_columns(labels)
+        return featurizer.matrices(records, parts)
+
+    def weights(self, rows: Ints) -> Floats:
+        """How many of the table's rows each of these stands for."""
+        return np.ones(len(rows))
+
+    def typical(self) -> pl.DataFrame:
+        """Records in the proportions that the table has."""
+        return self.records
+
+    def history(self) -> pl.DataFrame:
+        """The records that a model of this table starts from."""
+        kept = pl.selectors.by_name(*self.spec.fields, ID, TIME, LABEL, LABEL_TIME, FAILED)
+        return recent(self.records.select(kept), self.spec)
+
+
+def learn_table(source: Source, spec: Spec) -> Table:
+    return learn(source, replace(spec, keep=tuple(dict.fromkeys(spec.keep + spec.text))))
+
 
 def read_dataset(source: Source, spec: Spec, *, supervised: bool = True) -> Dataset:
-    table = learn(source, replace(spec, keep=tuple(dict.fromkeys(spec.keep + spec.text))))
+    table = learn_table(source, spec)
     records, notes, causes = in_order(table), list(table.notes), table.causes()
     if repeats := int(table.repeats.is_not_null().sum()):
         notes.append(f"{repeats:,} rows repeat an earlier row with the same id, and count once.")

@@ -9,14 +9,13 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.evaluation.assessment import Assessment
-from fraudsieve.evaluation.splits import Split, split_rows
+from fraudsieve.evaluation.splits import Split
 from fraudsieve.model.description import Description
 from fraudsieve.model.judge import Judge
 from fraudsieve.model.model import Model
-from fraudsieve.model.timeline import recent
 from fraudsieve.policy.choice import is_priced, rank_policy
 from fraudsieve.schema.progress import Progress, silent
-from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, TIME
+from fraudsieve.schema.records import LABEL, LABEL_TIME, TIME
 from fraudsieve.schema.spec import make_spec
 from fraudsieve.tables import Source
 from fraudsieve.trainers.registry import find_trainer
@@ -56,9 +55,7 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
     """With `search`, composite entities are tried; a saved spec already names its own."""
     trainer = find_trainer(data.spec.model)
     is_priced(data.spec) if trainer.supervised else rank_policy(data.spec)
-    split = split_rows(
-        data.usable, data.times, data.labels if trainer.supervised else None, data.spec
-    )
+    split = data.split(supervised=trainer.supervised)
     progress("Checking columns", 0)
     screening = screen(data, split.train, supervised=trainer.supervised)
     data = replace(data, spec=screening.spec)
@@ -96,8 +93,7 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
         stopped=stopped,
         baseline=make_baseline(data, served, latest, important),
     )
-    kept = pl.selectors.by_name(*data.spec.fields, ID, TIME, LABEL, LABEL_TIME, FAILED)
-    history = recent(data.records.select(kept), data.spec)
+    history = data.history()
     return Model(description, served, history, cache(lambda: _report(description)), data.broken)
 
 
@@ -111,8 +107,7 @@ def _without_new_labels(data: Dataset, split: Split, judge: Judge) -> Assessment
         return None
     arrival = pl.col(LABEL_TIME).fill_null(pl.col(TIME) + data.spec.delay)
     arrived = arrival < data.times[split.test[0]]
-    records = data.records.with_columns(pl.when(arrived).then(LABEL))
-    (x,) = featurizer.matrices(records, [split.test])
+    (x,) = data.matrices(featurizer, [split.test], pl.when(arrived).then(LABEL))
     return assess_part(data, judge, Part(split.test, x, np.ones(len(x))))
 
 
