@@ -10,13 +10,15 @@ from fraudsieve.tables import Table
 ROW = "@row"
 """A record's row in its table; null for a stored record."""
 _MEDIAN = CLOCK_EVENTS // 2
+OPENING = _MEDIAN + 1
+"""Which stored records count depends on this many of a table's first, and on their ties."""
 
 
 def in_order(table: Table) -> pl.DataFrame:
     """The rows that are neither broken nor repeats, by time and then by position."""
     records = table.records.with_row_index(ROW)
     counted = table.faults.is_null() & table.repeats.is_null()
-    return _by_time(records if counted.all() else records.filter(counted))
+    return by_time(records if counted.all() else records.filter(counted))
 
 
 def memory_span(spec: Spec) -> int:
@@ -46,7 +48,7 @@ def after_stored(stored: pl.DataFrame, records: pl.DataFrame, spec: Spec) -> pl.
     """
     if stored.is_empty() or records.is_empty():
         return records
-    opening = records.head(_MEDIAN + 1)
+    opening = records.head(OPENING)
     stored = stored.filter(pl.col(TIME) <= opening[TIME][-1]).with_row_index(ROW)
     has_ids = stored[ID].is_not_null().all() and opening[ID].is_not_null().all()
     same = [TIME, ID] if has_ids else [TIME, *spec.fields]
@@ -58,8 +60,9 @@ def after_stored(stored: pl.DataFrame, records: pl.DataFrame, spec: Spec) -> pl.
     copies = overlap.join(tied, on=same, how="semi", nulls_equal=True)[ROW]
     stored = stored.filter(~pl.col(ROW).is_in(copies.implode()))
     stored = stored.with_columns(pl.lit(None, records[ROW].dtype).alias(ROW))
-    return _by_time(pl.concat([stored.select(records.columns), records]))
+    return by_time(pl.concat([stored.select(records.columns), records]))
 
 
-def _by_time(records: pl.DataFrame) -> pl.DataFrame:
+def by_time(records: pl.DataFrame) -> pl.DataFrame:
+    """Records with equal times keep their order."""
     return records if records[TIME].is_sorted() else records.sort(TIME, maintain_order=True)

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.tables.cards import mask_text
-from fraudsieve.tables.limits import LONGEST_VALUE, tolerated
+from fraudsieve.tables.limits import LONGEST_VALUE, PIECE_ROWS, tolerated
 
 BLANKS = frozenset({"", "null", "(null)", "nan", "n/a", "#n/a", "\\n", "<na>", "nat"})
 ABSENT = BLANKS | {"na", "none", "nil", "-", "--", "–", "—", "?", "unknown", "undefined"}
@@ -106,7 +106,8 @@ def blank(dtype: type[pl.DataType], rows: int) -> pl.Series:
 def patch(cells: pl.Series, fast: pl.Series, scalar: Callable[[Any], Any]) -> Parsed:
     """Fill the nulls of `fast` by calling `scalar` once for each distinct cell there.
 
-    It stops early once so many are unreadable that the table will be refused.
+    It stops early once so many are unreadable that the table will be refused. A column short
+    enough to be a piece of a longer one cannot show that.
     """
     if fast.null_count() == cells.null_count():
         return Parsed(fast)
@@ -115,7 +116,7 @@ def patch(cells: pl.Series, fast: pl.Series, scalar: Callable[[Any], Any]) -> Pa
     distinct = left.unique(maintain_order=True)
     values: list[Any] = [None] * len(distinct)
     causes: dict[int, str] = {}
-    enough = tolerated(len(cells))
+    enough = tolerated(len(cells)) if len(cells) > PIECE_ROWS else len(cells)
     for index, cell in enumerate(distinct.to_list()):
         try:
             values[index] = scalar(cell)

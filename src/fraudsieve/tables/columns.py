@@ -9,7 +9,7 @@ from fraudsieve.schema.records import FAILED, ID, LABEL_TIME, TIME
 from fraudsieve.schema.spec import Column, Spec
 from fraudsieve.tables.cells import Parsed, as_text
 from fraudsieve.tables.keys import category, identifier, key, long_identifier, texts
-from fraudsieve.tables.moments import clock_for, joined, second_pass
+from fraudsieve.tables.moments import clock_for, joined, repeats_an_hour, second_pass
 from fraudsieve.tables.numbers import A_CARD, CARD_SIZED, currencies, holds_card, numbers
 from fraudsieve.tables.sources import Raw
 from fraudsieve.tables.statuses import is_failure
@@ -28,23 +28,23 @@ def parse_columns(raw: Raw, spec: Spec, faults: Faults) -> dict[str, pl.Series]:
     sources = {target: name for target, name in roles.items() if name}
     sources |= {name: spec.columns[name].within or name for name in spec.fields}
     cells = {
-        target: joined([raw.cells[part] for part in spec.parts(name)])
+        target: joined(spec, name, raw.cells)
         for target, name in sources.items()
         if spec.parts(name)[0] in raw.cells.columns
     }
     # Polars releases the interpreter while it works, so columns are parsed side by side.
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        parsed = list(pool.map(partial(_parse, spec), cells, cells.values()))
+        parsed = list(pool.map(partial(_parse, spec, raw.whole), cells, cells.values()))
     for target, column in zip(cells, parsed, strict=True):
         if column.causes:
             faults.add(sources[target], cells[target], column.causes)
     return {target: column.values for target, column in zip(cells, parsed, strict=True)}
 
 
-def _parse(spec: Spec, target: str, cells: pl.Series) -> Parsed:
+def _parse(spec: Spec, whole: bool, target: str, cells: pl.Series) -> Parsed:
     if target == TIME:
         times = _required(clock_for(spec, spec.time or "").moments(cells))
-        if spec.timezone == "UTC" or spec.timing != "clock":
+        if not (whole and repeats_an_hour(spec)):
             return times
         return Parsed(second_pass(times.values, spec.timezone), times.causes)
     if target == LABEL_TIME:
@@ -92,6 +92,8 @@ def _amounts(spec: Spec, cells: pl.Series) -> Parsed:
             expected = column.currency or signs.drop_nulls().mode().sort()[0]
             foreign = dict.fromkeys((signs != expected).arg_true(), other_currency(expected))
             amounts = Parsed(amounts.values, foreign | amounts.causes)
+    if column.sides:
+        amounts = Parsed(amounts.values.abs(), amounts.causes)
     return amounts if column.optional else _required(amounts)
 
 

@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, pairwise
 from typing import IO
 
 import polars as pl
@@ -24,8 +27,49 @@ _PROVES_POINT = re.compile(r"\.(?:[1-9]|[0-9][1-9]|[0-9]{3,}[1-9])$").search
 
 def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
     """Cells are text, except that columns of plain fractions are floats unless `verbatim`."""
+    return _read(name, data, data[:HEAD_BYTES], verbatim)
+
+
+def delimited_pieces(name: str, file: IO[bytes], size: int) -> Iterator[Page]:
+    """The rows of UTF-8 text, about `size` bytes at a time, each read below the file's header."""
+    mark = len(BOM_UTF8) * (file.read(len(BOM_UTF8)) == BOM_UTF8)
+    file.seek(mark)
+    start = file.read(HEAD_BYTES)
     try:
-        separator, head, index = _survey(name, data[:HEAD_BYTES])
+        separator, _, index = _survey(name, start)
+    except csv.Error:
+        raise oversized(name) from None
+    header = start[: _end_of_rows(start, separator, f"{{{index + 1}}}")]
+    file.seek(mark + len(header))
+    text = iter(partial(file.read, size), b"")
+    data, skipped = next(text, b""), 0
+    # The last piece gets two blocks, so that a row of totals is never alone in it.
+    for block, following in pairwise(chain(text, [b""])):
+        end = _end_of_rows(data, separator, "*+") if following else 0
+        if end:
+            page = _read(name, header + data[:end], start, False, skipped)
+            skipped += len(page.cells)
+            yield replace(page, ends=False)
+        elif len(data) > size + HEAD_BYTES:
+            raise oversized(name)
+        data = data[end:] + block
+    yield _read(name, header + data, start, False, skipped)
+
+
+def _end_of_rows(data: bytes, separator: str, count: str) -> int:
+    """Where some whole rows end. `count` is a regular expression's quantifier."""
+    if count == "*+" and b'"' not in data:
+        return data.rfind(b"\n") + 1
+    mark = re.escape(separator)
+    cell = rf'(?: *+"[^"]*+(?:""[^"]*+)*+"|(?! *+"))[^{mark}\n]*+'
+    rows = re.match(rf'(?:[^"\n]*+\n|{cell}(?:{mark}{cell})*+\n){count}'.encode(), data)
+    return rows.end() if rows else 0
+
+
+def _read(name: str, data: bytes, start: bytes, verbatim: bool, skipped: int = 0) -> Page:
+    """`start` is how the file begins, and `skipped` counts its rows that `data` leaves out."""
+    try:
+        separator, head, index = _survey(name, start)
         names = headings(head[index])
         floats = [] if verbatim else _float_columns(head[index + 1 :], names)
         cells = _regular(data, separator, head[: index + 1], names, floats)
@@ -33,6 +77,7 @@ def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
             cells = _irregular(data, separator, index, names)
     except csv.Error:
         raise oversized(name) from None
+    cells = cells.with_columns(pl.col(ROW) + skipped)
     if b'"' in data:
         _check_quotes(name, cells, separator, len(names))
     return Page(name, cells, separator)

@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -32,7 +32,7 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
 _CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _DAMAGED = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
@@ -42,15 +42,28 @@ _DAMAGED = (
 
 def pages(path: Path, sheet: str | None, verbatim: bool) -> Iterator[Page]:
     """The tables in a file, or in the files of a folder by the order of their names."""
-    if path.is_dir():
-        inside = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
-        for name in _tables(str(path), inside):
-            yield from pages(path / name, sheet, verbatim)
-        return
+    for each in files_in(path):
+        with reading(each) as file:
+            yield from _opened(str(each), file, sheet, verbatim)
+
+
+def files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    inside = [str(file.relative_to(path)) for file in path.rglob("*") if file.is_file()]
+    return [path / name for name in _tables(str(path), inside)]
+
+
+def unpacker(magic: bytes) -> Callable[[IO[bytes]], Any] | None:
+    return next((how for start, how in _UNPACKERS.items() if magic.startswith(start)), None)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[IO[bytes]]:
+    """A file that can seek. Whatever goes wrong while it is open is put down to it."""
     try:
         with path.open("rb") as file:
-            stream = file if file.seekable() else io.BytesIO(file.read())
-            yield from _opened(str(path), stream, sheet, verbatim)
+            yield file if file.seekable() else io.BytesIO(file.read())
     except FileNotFoundError:
         raise InputError(f"{path} does not exist; check the path.") from None
     except _DAMAGED as error:
@@ -77,7 +90,7 @@ def _opened(name: str, file: IO[bytes], sheet: str | None, verbatim: bool) -> It
     file.seek(0)
     magic = file.read(8)
     file.seek(0)
-    unpack = next((how for start, how in _UNPACKERS.items() if magic.startswith(start)), None)
+    unpack = unpacker(magic)
     if magic.startswith(b"PAR1"):
         yield _parquet(name, file)
     elif magic.startswith(b"PK\x03\x04"):
@@ -164,7 +177,7 @@ def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
 def _utf8(name: str, data: bytes) -> bytes:
     # Only what is not UTF-8 is guessed at: a guess can mistake even valid UTF-8 with a few symbols.
     with suppress(UnicodeDecodeError):
-        if data.isascii() or data.decode():
+        if b"\0" not in data[:2] and (data.isascii() or data.decode()):
             return data.removeprefix(BOM_UTF8)
     from charset_normalizer import from_bytes
 

@@ -25,12 +25,14 @@ class Page:
 
     `separator` is that of a delimited file, which hints at its decimal mark. A `loose` page
     may have empty rows and totals, whereas each row of a frame or Parquet file is a transaction.
+    Totals are looked for only on a page that `ends` its file.
     """
 
     name: str
     cells: pl.DataFrame
     separator: str = ""
     loose: bool = True
+    ends: bool = True
 
 
 def find_header(rows: Sequence[Sequence[str | None]]) -> tuple[int, float]:
@@ -56,7 +58,7 @@ def find_header(rows: Sequence[Sequence[str | None]]) -> tuple[int, float]:
     return index, (names[index] + 1) * even * (width > 1)
 
 
-def trim(cells: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
+def trim(cells: pl.DataFrame, ends: bool) -> tuple[pl.DataFrame, int | None]:
     """Drop empty rows, nameless empty columns and a last row of totals, whose number is given."""
     names = [name for name in cells.columns if name not in (ROW, FAULT)]
     if all(cells[name].has_nulls() for name in names if cells[name].dtype != pl.String):
@@ -68,7 +70,7 @@ def trim(cells: pl.DataFrame) -> tuple[pl.DataFrame, int | None]:
     cells = cells.drop(
         name for name in names if name.startswith(UNNAMED) and _empty(cells[name]).all()
     )
-    if len(cells) > 1:
+    if ends and len(cells) > 1:
         last, before = (cells.drop(ROW, FAULT, strict=False).row(index) for index in (-1, -2))
         filled = [cell for cell in last if cell is not None and str(cell).strip()]
         fewer = len(filled) < sum(cell is not None for cell in before)

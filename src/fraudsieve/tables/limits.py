@@ -12,6 +12,8 @@ LONGEST_CELL = 131_072
 """Characters in any cell. A longer one is nearly always an unclosed quote, and stops the file."""
 LARGEST_FILE = 4 * 2**30
 ALWAYS_UNPACKED = 256 * 2**20
+PIECE_ROWS = 131_072
+"""The most rows in a piece of a table that is too long to read at once."""
 HIGHEST_PACKING = 100
 """How many times its own size a packed file may grow, once it is past ALWAYS_UNPACKED."""
 
@@ -46,6 +48,10 @@ def check_size(name: str, packed: int, unpacked: int) -> None:
             f"{name} holds more than the limit of {LARGEST_FILE // 2**30} GB; "
             "split it, or save it as Parquet."
         )
+    check_packing(name, packed, unpacked)
+
+
+def check_packing(name: str, packed: int, unpacked: int) -> None:
     if unpacked > max(ALWAYS_UNPACKED, HIGHEST_PACKING * packed):
         raise InputError(
             f"{name} unpacks to more than the limit of {HIGHEST_PACKING} times its size; "

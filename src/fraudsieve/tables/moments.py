@@ -33,14 +33,14 @@ _DOTTED = re.compile(r"\d+\.\d\d?\.\d{2,4}").fullmatch
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?").fullmatch
 _MIDNIGHT = r"[ T]00:00:00(?:\.0+)?$"
 _DATE_FORMATS = {
-    None: ("%Y-%m-%d", "%Y/%m/%d", "%Y %m %d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
+    None: ("%Y-%m-%d", "%Y/%m/%d", "%Y %m %d", "%Y%m%d", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"),
     "dmy": ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"),
     "mdy": ("%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"),
 }
 _CLOCK_FORMATS = (
     " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S%.f", "T%H:%M:%S%.f", "T%H:%M:%SZ", "T%H:%M:%S%.fZ",
     "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z", " %H:%M:%S%.f %z", " %H:%M:%S%.f UTC", " %H:%M",
-    " %I:%M:%S %p", " %I:%M %p", "",
+    " %I:%M:%S %p", " %I:%M %p", " %H%M%S", "",
 )  # fmt: skip
 
 
@@ -190,14 +190,38 @@ class Clock:
         return where(times.is_between(0, LATEST - 1), times)
 
 
+def repeats_an_hour(spec: Spec) -> bool:
+    """Whether the table's times may need `second_pass`."""
+    return spec.timing == "clock" and spec.timezone != "UTC"
+
+
+def _autumn_shift(times: pl.Series, zone: str) -> pl.Series:
+    local = times.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
+    later = local.dt.replace_time_zone(None).dt.replace_time_zone(zone, ambiguous="latest")
+    return later.dt.epoch("us") - times
+
+
+def landmarks(times: pl.Series, zone: str) -> pl.Series:
+    """The few rows of a piece that `second_pass` needs, to act as it would on the whole table:
+    the repeated hour and its neighbours, the ends, and one step up and one step down."""
+    frame = pl.DataFrame({"time": times, "twice": _autumn_shift(times, zone) != 0})
+    twice = pl.col("twice").fill_null(False)
+    near = twice | twice.shift(1, fill_value=True) | twice.shift(-1, fill_value=True)
+    frame = frame.with_row_index("row")
+    dated = frame.drop_nulls()
+    plain = dated.filter(~twice)
+    steps = plain["time"].diff()
+    turns = [row for found in (steps > 0, steps < 0) for row in found.arg_true().head(1)]
+    parts = [frame.filter(near), dated.filter(near), *(plain[row - 1 : row + 1] for row in turns)]
+    return pl.concat(parts)["row"].unique().sort()
+
+
 def second_pass(times: pl.Series, zone: str) -> pl.Series:
     """In a table sorted by time, move rows to the second pass of the hour that repeats in autumn.
 
     Such rows show as a step back. Where moving them would not sort the table, none is moved.
     """
-    local = times.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
-    later = local.dt.replace_time_zone(None).dt.replace_time_zone(zone, ambiguous="latest")
-    shift = later.dt.epoch("us") - times
+    shift = _autumn_shift(times, zone)
     if not shift.cast(pl.Boolean).any():
         return times
     for sign in (1, -1):
@@ -227,17 +251,18 @@ def clock_for(spec: Spec, name: str) -> Clock:
     )
 
 
-def join(texts: Sequence[str]) -> str:
-    """One text for a time that is spread over columns."""
-    date = re.sub(_MIDNIGHT, "", texts[0])
-    return " ".join(text.removesuffix(".0") for text in (date, *texts[1:]))
+def join(texts: Sequence[str], digits: Sequence[int]) -> str:
+    """One text for a time that is spread over columns, each with its `Column.digits`."""
+    parts = zip((re.sub(_MIDNIGHT, "", texts[0]), *texts[1:]), digits, strict=True)
+    return " ".join(text.removesuffix(".0").zfill(width) for text, width in parts)
 
 
-def joined(parts: Sequence[pl.Series]) -> pl.Series:
-    """`join` for whole columns; null where any part is blank."""
+def joined(spec: Spec, name: str, cells: pl.DataFrame) -> pl.Series:
+    """`join` for the whole columns in a name such as Date+Time; null where any is blank."""
+    parts = [cells[part] for part in spec.parts(name)]
     if len(parts) == 1:
         return parts[0]
     texts = [part.cast(pl.String).str.strip_chars().replace("", None) for part in parts]
     texts[0] = texts[0].str.replace(_MIDNIGHT, "")
-    texts = [text.str.strip_suffix(".0") for text in texts]
+    texts = [text.str.strip_suffix(".0").str.zfill(spec.columns[text.name].digits) for text in texts]
     return pl.select(pl.concat_str(texts, separator=" ")).to_series()

@@ -2,7 +2,6 @@
 
 from dataclasses import replace as replace_fields
 
-import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -17,7 +16,9 @@ from fraudsieve.tables.inference import complete
 from fraudsieve.tables.keys import category, texts
 from fraudsieve.tables.labels import Labeller, learn_classes
 from fraudsieve.tables.names import matches, no_such_column
+from fraudsieve.tables.repeats import CLASH, find_repeats
 from fraudsieve.tables.shapes import Shape
+from fraudsieve.tables.sides import find_sides, with_amount
 from fraudsieve.tables.sources import Raw, Source, load
 from fraudsieve.tables.table import Faults, Table
 
@@ -25,7 +26,13 @@ from fraudsieve.tables.table import Faults, Table
 def learn(source: Source, spec: Spec) -> Table:
     """Read a training table, and complete the spec with its roles, forms and classes."""
     raw = _renamed(load(source, spec.sheet), spec)
-    spec = complete(spec, raw)
+    sides = find_sides(spec, raw.cells)
+    amount = " or ".join(sides)
+    raw = with_amount(raw, amount, sides)
+    spec = complete(replace(spec, amount=amount or spec.amount), raw)
+    if sides:
+        merged = {amount: replace(spec.columns[amount], sides=sides)}
+        spec = replace(spec, columns=spec.columns | merged)
     _check_columns(raw, spec, training=True)
     spec = settle(learn_currency(spec, raw), raw, training=True)
     notes = [
@@ -49,18 +56,28 @@ def learn(source: Source, spec: Spec) -> Table:
             f"{spec.time} gives only the order of rows; pass --time-unit (such as s or h) "
             "to have windows of time as well."
         )
-    tokens = any(map(_has_tokens, columns.values()))
+    tokens = any(map(has_tokens, columns.values()))
     spec = replace(spec, secret_fingerprint=fingerprint() if tokens else None)
     return _table(raw, spec, columns, faults, notes)
 
 
 def read(source: Source, spec: Spec) -> Table:
     """Read a table by a completed spec. Only the model's inputs and the time must be there."""
+    raw = checked(load(source, spec.sheet), spec)
+    return parsed(raw, spec, settle(spec, raw, training=False), Faults(raw, spec))
+
+
+def checked(raw: Raw, spec: Spec) -> Raw:
+    """Cells under the spec's names, once it is sure that they hold what a model reads."""
     check_secret(spec)
-    raw = _renamed(load(source, spec.sheet), spec)
+    raw = _renamed(raw, spec)
     _check_columns(raw, spec, training=False)
-    faults = Faults(raw, spec)
-    columns = parse_columns(raw, settle(spec, raw, training=False), faults)
+    return raw
+
+
+def parsed(raw: Raw, spec: Spec, settled: Spec, faults: Faults) -> Table:
+    """Checked cells as a table. `settled` is the spec with the forms that these cells have."""
+    columns = parse_columns(raw, settled, faults)
     notes = []
     if spec.label and spec.label in raw.cells.columns:
         cells = raw.cells[spec.label]
@@ -77,17 +94,20 @@ def read(source: Source, spec: Spec) -> Table:
     return _table(raw, spec, columns, faults, notes)
 
 
-def _has_tokens(values: pl.Series) -> bool:
+def has_tokens(values: pl.Series) -> bool:
     if values.dtype != pl.String or not (values.str.len_bytes() >= TOKEN_LENGTH).any():
         return False
     return bool(values.str.contains(TOKEN).any())
 
 
 def _renamed(raw: Raw, spec: Spec) -> Raw:
-    """The table with its columns under the spec's spelling of their names."""
+    """The table with its columns under the spec's spelling of their names, and its one amount."""
     names = {written: name for name, written in matches(spec.columns, raw.cells.columns).items()}
     lacking = {names.get(name, name): file for name, file in raw.lacking.items()}
-    return replace_fields(raw, cells=raw.cells.rename(names), lacking=lacking)
+    raw = replace_fields(raw, cells=raw.cells.rename(names), lacking=lacking)
+    for name, column in spec.columns.items():
+        raw = with_amount(raw, name, column.sides)
+    return raw
 
 
 def _check_columns(raw: Raw, spec: Spec, training: bool) -> None:
@@ -141,27 +161,15 @@ def _table(
     ids = None
     if spec.id and ID in columns:
         cells = raw.cells[spec.id]
-        keeps_type = cells.dtype.is_integer() and not _has_tokens(columns[ID])
+        keeps_type = cells.dtype.is_integer() and not has_tokens(columns[ID])
         ids = cells if keeps_type else columns[ID].alias(spec.id)
-        if not spec.id_is_row_number:
+        if raw.whole and not spec.id_is_row_number:
             repeats = _repeats(records, spec.id, faults)
     return Table(spec, records, repeats.alias("repeats"), ids, raw.notes + notes, raw, faults.rows)
 
 
 def _repeats(records: pl.DataFrame, name: str, faults: Faults) -> pl.Series:
     """For each copy, the row that it repeats. An id used again for other values is a fault."""
-    repeats = blank(pl.UInt32, len(records))
-    ids = records[ID]
-    hashes = np.sort(ids.drop_nulls().hash().to_numpy())
-    if (hashes[1:] != hashes[:-1]).all():
-        return repeats
-    rows = (ids.is_duplicated() & ids.is_not_null() & faults.good()).arg_true()
-    shared = records[rows]
-    first = shared.select(ID).with_row_index().select(pl.first("index").over(ID)).to_series()
-    same = pl.repeat(True, len(rows), eager=True)
-    for values in shared.drop(LABEL, LABEL_TIME, FAILED):
-        same &= values.eq_missing(values.gather(first))
-    later = rows.gather(first) != rows
-    cause = "is also the id of an earlier row with other values"
-    faults.add(name, ids, dict.fromkeys(rows.filter(later & ~same), cause))
-    return repeats.scatter(rows.filter(later & same), rows.gather(first).filter(later & same))
+    repeats, clashes = find_repeats(records, faults.good())
+    faults.add(name, records[ID], dict.fromkeys(clashes, CLASH))
+    return repeats

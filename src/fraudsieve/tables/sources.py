@@ -33,6 +33,7 @@ class Raw:
 
     `places` has a row for each of them: FILE (an index into `sources`), ROW, and FAULT for a row
     that does not fit the header. `lacking` names, for a column, a file that does not have it.
+    Cells that are not the `whole` table are a piece of it, and what needs all rows is put off.
     """
 
     cells: pl.DataFrame
@@ -41,6 +42,7 @@ class Raw:
     separators: set[str]
     lacking: dict[str, str]
     notes: list[str]
+    whole: bool = True
 
     @property
     def name(self) -> str:
@@ -65,10 +67,20 @@ def load(source: Source, sheet: str | None, verbatim: bool = False) -> Raw:
         found.append(frame_page(source))
     if not found:
         raise InputError("No table was given; name at least one file.")
+    raw = gathered(found)
+    if raw.cells.is_empty():
+        raise no_rows(found[0].name)
+    return raw
 
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows below its header; export it again.")
+
+
+def gathered(found: Sequence[Page]) -> Raw:
     frames, notes = [], []
     for index, page in enumerate(found):
-        cells, total = trim(page.cells) if page.loose else (page.cells, None)
+        cells, total = trim(page.cells, page.ends) if page.loose else (page.cells, None)
         if total:
             notes.append(f"{page.name}, row {total} holds totals and was skipped.")
         if FAULT not in cells.columns:
@@ -77,8 +89,6 @@ def load(source: Source, sheet: str | None, verbatim: bool = False) -> Raw:
     whole = stack(frames) if len(frames) > 1 else frames[0]
     cells = whole.drop(FILE, ROW, FAULT)
     check_shape(found[0].name, cells.width)
-    if cells.is_empty():
-        raise InputError(f"{found[0].name} has no rows below its header; export it again.")
     lacking = {
         name: page.name
         for page, frame in zip(found, frames, strict=True)

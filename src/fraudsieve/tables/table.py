@@ -38,7 +38,7 @@ class Faults:
 
     def __init__(self, raw: Raw, spec: Spec) -> None:
         self._raw, self._spec = raw, spec
-        self._allowed = tolerated(len(raw.cells))
+        self._allowed = tolerated(len(raw.cells)) if raw.whole else len(raw.cells)
         self.rows: dict[int, Fault] = {}
         layout = raw.places[FAULT]
         for row in layout.is_not_null().arg_true().head(self._allowed + 1):
@@ -60,23 +60,21 @@ class Faults:
             return
         commonest = Counter(fault.kind for fault in self.rows.values()).most_common(1)[0][0]
         row = min(row for row, fault in self.rows.items() if fault.kind == commonest)
-        fault = self.rows[row]
-        others = ", and too many rows are broken to set them aside" * (len(self.rows) > 1)
-        raise InputError(
-            f"{self._raw.place(row)}: {fault}{others}; {self._fix(fault.column)}.", fault.column
-        )
+        raise refusal(self._spec, self._raw.place(row), self.rows[row], len(self.rows) > 1)
 
-    def _fix(self, column: str | None) -> str:
-        spec = self._spec
-        if column is None:
-            return "put quotes round cells that hold the separator, or export the file again"
-        fixes = {
-            spec.time: "correct the times, or train with --time, --date-order or --time-unit",
-            spec.amount: "correct the amounts, or train with another --amount",
-            spec.id: "make the ids distinct, or train with --id none",
-            spec.label: "correct the labels, or pass --classes or --unlabelled",
-        }
-        return fixes.get(column, f"correct the values, or train with --drop {column!r}")
+
+def refusal(spec: Spec, place: str, fault: Fault, several: bool = True) -> InputError:
+    """The error for a table with too many broken rows, of which this is one."""
+    fixes = {
+        spec.time: "correct the times, or train with --time, --date-order or --time-unit",
+        spec.amount: "correct the amounts, or train with another --amount",
+        spec.id: "make the ids distinct, or train with --id none",
+        spec.label: "correct the labels, or pass --classes or --unlabelled",
+        None: "put quotes round cells that hold the separator, or export the file again",
+    }
+    fix = fixes.get(fault.column, f"correct the values, or train with --drop {fault.column!r}")
+    others = ", and too many rows are broken to set them aside" * several
+    return InputError(f"{place}: {fault}{others}; {fix}.", fault.column)
 
 
 @dataclass(frozen=True)
