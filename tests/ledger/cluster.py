@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import closing
@@ -11,7 +12,8 @@ from itertools import count
 from pathlib import Path
 
 from fraudsieve.ledger.database import connect
-from tests.service.running import free_port
+from fraudsieve.schema.errors import UnavailableError
+from tests.service.running import free_port, wait_until
 
 _QUICK = "fsync = off\nfull_page_writes = off\nshared_buffers = 32MB\n"
 """Safe against any crash of the server, though not of the machine."""
@@ -43,18 +45,22 @@ class Cluster:
             for path in (self._folder, self._folder / "password"):
                 shutil.chown(path, self._user)
         flags = "--no-sync --no-locale -E UTF8 -A scram-sha-256 --pwfile password -U fraudsieve"
-        self._run("initdb", *flags.split())
+        assert self._spawn("initdb", *flags.split()).wait() == 0
         with (self._data / "postgresql.conf").open("a") as settings:
             settings.write(f"listen_addresses = '127.0.0.1'\nport = {self.port}\n")
             settings.write("unix_socket_directories = ''\n" + ("" if synced else _QUICK))
         self.start()
 
     def start(self):
-        self._run("pg_ctl", "start", "--log", "log")
+        """As a child, unlike pg_ctl, so that whatever interrupts the tests stops it too."""
+        with (self._folder / "log").open("a") as log:
+            self._server = self._spawn("postgres", stderr=log)
+        wait_until(self._accepts)
 
     def crash(self):
         """Stop with no checkpoint and no goodbye."""
-        self._run("pg_ctl", "stop", "--mode", "immediate")
+        self._server.send_signal(signal.SIGQUIT)
+        self._server.wait()
 
     def url(self, database):
         return f"postgresql://fraudsieve:{self.password}@127.0.0.1:{self.port}/{database}"
@@ -72,12 +78,16 @@ class Cluster:
         self.crash()
         shutil.rmtree(self._folder)
 
-    def _run(self, program, *arguments):
-        done = subprocess.run(
-            [_programs() / program, "--pgdata", self._data, *arguments],
-            cwd=self._folder,
-            user=self._user,
-            capture_output=True,
-            text=True,
+    def _accepts(self):
+        assert self._server.poll() is None, (self._folder / "log").read_text()
+        try:
+            connect(self.url("postgres")).close()
+        except UnavailableError:
+            return False
+        return True
+
+    def _spawn(self, program, *arguments, **popen):
+        command = [_programs() / program, "-D", self._data, *arguments]
+        return subprocess.Popen(
+            command, cwd=self._folder, user=self._user, stdout=subprocess.DEVNULL, **popen
         )
-        assert done.returncode == 0, done.stdout + done.stderr

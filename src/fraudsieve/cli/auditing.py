@@ -28,7 +28,10 @@ def declare(add: AddCommand) -> None:
 
 
 def audit(given: Namespace) -> int:
-    """Replay a ledger and confirm that every stored decision is reproduced; exit 1 if not."""
+    """Replay a ledger and confirm that every stored decision is reproduced.
+
+    Exits with 1 if any differs. Those that lack erased or archived events are named apart.
+    """
     from fraudsieve.cli import screen
     from fraudsieve.engine.changes import serving_model
     from fraudsieve.ledger.ledger import Ledger
@@ -47,11 +50,17 @@ def audit(given: Namespace) -> int:
         )
         result = audit.audit(ledger, progress)
         decisions = export.decisions_between(ledger, since, until) if given.out else None
-    total = result.reproduced + result.different
+    total = result.reproduced + result.different + len(result.unverifiable)
     screen.say(f"Reproduced {result.reproduced:,} of {total:,} decisions.")
     for identity, difference in list(result.differences.items())[:_SHOWN]:
         screen.say(f"  {identity}: {difference}", "red")
+    if doubts := result.unverifiable:
+        more = "" if given.out or len(doubts) <= _SHOWN else "; --out FILE names them all"
+        screen.say(f"{len(doubts):,} cannot be verified, as events were erased or archived{more}:")
+        for identity, doubt in list(doubts.items())[:_SHOWN]:
+            screen.say(f"  {identity}: {doubt}", "yellow")
     if decisions is not None:
+        decisions = audit.with_doubts(decisions, result)
         write(decisions, given.out)
         screen.say(f"Wrote {len(decisions):,} decisions to {given.out}.")
     return 1 if result.different else 0

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +14,9 @@ from fraudsieve.engine.deciding import Answer, Request, decide_requests, read_re
 from fraudsieve.engine.decision import Decision
 from fraudsieve.engine.feedback import Feedback, append_feedback, read_feedback
 from fraudsieve.engine.follower import Follower
-from fraudsieve.ledger.changes import Deployed
-from fraudsieve.ledger.database import Store
+from fraudsieve.engine.replay import GapError
+from fraudsieve.ledger.changes import Deployed, Forgotten
+from fraudsieve.ledger.database import BusyError, Store
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
 from fraudsieve.schema.errors import InputError, UnavailableError
@@ -49,7 +51,11 @@ class Durable:
 
     @property
     def staged(self) -> str | None:
-        return self._follower.setup.staged.model if self._follower.setup.staged else None
+        """The model to replay the log for: a staged one, or the serving one after an erasure."""
+        setup = self._follower.setup
+        if setup.staged:
+            return setup.staged.model
+        return setup.model if setup.erased > setup.forgotten else None
 
     def close(self) -> None:
         self.ledger.close()
@@ -101,6 +107,8 @@ class Durable:
         try:
             if sound:
                 self._follower.catch_up(self.ledger)
+        except GapError:
+            sound = False
         except UnavailableError:
             self._sound = True
             raise
@@ -121,12 +129,14 @@ class Durable:
                     self._prepared = Follower(ledger, version, observe=self._observe)
 
     def deploy_staged(self, version: str) -> None:
-        """Put a staged model in force, unless another engine has done so."""
+        """Put what was prepared in force, unless another engine has done so."""
 
         def deploy(follower: Follower) -> None:
-            staged = follower.setup.staged
-            if staged and staged.model == version:
-                self.ledger.append_change(Deployed(version, who=staged.who))
+            setup, prepared = follower.setup, self._prepared
+            if setup.staged and setup.staged.model == version:
+                self.ledger.append_change(Deployed(version, who=setup.staged.who))
+            elif prepared and setup.forgotten < setup.erased == prepared.erased:
+                self.ledger.append_change(Forgotten())
 
         self._write(deploy)
         self.refresh()
@@ -139,44 +149,58 @@ class Durable:
         although it seemed to fail is then read back like another engine's.
         """
         while True:
-            follower, mark, seq = self._follower, None, 0
+            follower, mark, last = self._follower, None, (0, 0)
             try:
                 with self.ledger.writing():
                     if self._sound and self._keeps_up(follower):
-                        mark, seq = follower.decider.history.mark(), follower.seq
-                        return job(follower)
+                        mark, last = follower.decider.history.mark(), (follower.seq, follower.at)
+                        result = job(follower)
+                        if follower.seq != last[0]:
+                            follower.at = self.ledger.appended_at
+                        return result
             except BaseException as error:
                 if mark:
                     foreseen = isinstance(error, InputError)
                     self._sound = foreseen and follower.decider.history.return_to(mark)
-                    follower.seq = seq
+                    follower.seq, follower.at = last
                 raise
             self.refresh()
 
     def _keeps_up(self, follower: Follower) -> bool:
-        if entries := self.ledger.after(follower.seq, _BACKLOG):
+        try:
+            if entries := follower.unread(self.ledger, _BACKLOG):
+                self._sound = False
+                follower.take(entries)
+        except GapError:
             self._sound = False
-            follower.take(entries)
-            self._sound = True
+            return False
+        self._sound = True
         return len(entries) < _BACKLOG and follower.serves
 
     def _introduce(self, model: Model) -> None:
         """A new ledger imports the model's history. A model that a ledger has never served takes
         over; one that it has since replaced does not come back by a restart."""
         ledger = self.ledger
-        if not ledger.setup().deployed:
-            rows = backfill.with_bodies(model.history, model.spec)
-            clock_only = model.judge.featurizer.only(np.zeros(model.judge.featurizer.width, bool))
-            decider = Decider(model, clock_only, observe=True, events=0)
-            ledger.keep_model(model)
-            with ledger.writing():
-                if not ledger.setup().deployed:
-                    seq = ledger.head()[0]
-                    for some in rows.iter_slices(4 * backfill.ROWS_AT_ONCE):
-                        seq = backfill.append_backfill(ledger, decider, seq, some)
-                    ledger.append_change(Deployed(model.version))
+        while not ledger.setup().deployed:
+            with suppress(BusyError):  # another replica is importing it, which can take minutes
+                _import_history(ledger, model)
         setup = ledger.setup()
         if model.version not in setup.deployed:
             changes.check_successor(ledger.model(setup.model), model, setup)
             ledger.keep_model(model)
             changes.submit(ledger, Deployed(model.version))
+
+
+def _import_history(ledger: Ledger, model: Model) -> None:
+    rows = backfill.with_bodies(model.history, model.spec)
+    clock_only = model.judge.featurizer.only(np.zeros(model.judge.featurizer.width, bool))
+    # Compiling the kernel under the lock would look like a stall to the other replicas.
+    clock_only.absorb(clock_only.history(), model.history.head(1))
+    decider = Decider(model, clock_only, observe=True, events=0)
+    ledger.keep_model(model)
+    with ledger.writing():
+        if not ledger.setup().deployed:
+            seq = ledger.head()[0]
+            for some in rows.iter_slices(backfill.ROWS_AT_ONCE):
+                seq = backfill.append_backfill(ledger, decider, seq, some)
+            ledger.append_change(Deployed(model.version))

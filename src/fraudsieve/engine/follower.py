@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from fraudsieve.engine.decider import Decider, judge_under
-from fraudsieve.engine.replay import absorb, replay_start
+from fraudsieve.engine.replay import GapError, absorb, replay_start
 from fraudsieve.ledger.changes import Listed, Unlisted, decode_change
-from fraudsieve.ledger.ledger import Ledger
+from fraudsieve.ledger.ledger import BLOCK, Ledger
 from fraudsieve.ledger.records import CHANGE, Entry
 
 
 class Follower:
     """It tallies all of the plan's features, not just the model's, so that a new rule can read any
-    of them at once. `seq` is the last row of the log that it has taken in."""
+    of them at once. `seq` and `at` are those of the last row that it has taken in."""
 
     def __init__(self, ledger: Ledger, version: str, *, observe: bool) -> None:
         model, (head, clock) = ledger.model(version), ledger.head()
@@ -21,22 +21,35 @@ class Follower:
         self.decider = Decider(model, featurizer, observe=observe, events=room, position=position)
         self.used = model.judge.scorer.used().nonzero()[0]
         self.setup = ledger.setup()
+        self.erased = self.setup.erased
+        """The last erasure that came before its replay, and so left nothing in its memory."""
         self._configure()
-        self.catch_up(ledger)
+        self.at = 0
+        for entries in ledger.blocks(self.seq):
+            self.take(entries)
 
     @property
     def serves(self) -> bool:
-        """Whether its model is the one in force."""
-        return self.setup.model == self.decider.model.version
+        """Whether its model is the one in force, and it remembers nothing that is forgotten."""
+        setup = self.setup
+        return setup.model == self.decider.model.version and self.erased >= setup.forgotten
 
     def catch_up(self, ledger: Ledger) -> None:
-        for entries in ledger.blocks(self.seq):
+        while entries := self.unread(ledger, BLOCK):
             self.take(entries)
+
+    def unread(self, ledger: Ledger, limit: int) -> list[Entry]:
+        """The rows that come next. Raises GapError if the log no longer has its last row, as after
+        a failover to a standby that was behind: memory then holds what the ledger lacks."""
+        entries = ledger.after(self.seq - 1, limit + 1)
+        if not entries or (entries[0].seq, entries[0].at) != (self.seq, self.at):
+            raise GapError(f"The ledger has lost its row {self.seq}; try again.")
+        return entries[1:]
 
     def take(self, entries: Sequence[Entry]) -> None:
         """Take in the rows that come next."""
         absorb(self.decider, entries)
-        self.seq = entries[-1].seq
+        self.seq, self.at = entries[-1].seq, entries[-1].at
         only_lists = True  # the rulebook shares the setup's lists, and needs no telling of them
         for entry in entries:
             if entry.kind == CHANGE and entry.seq > self.setup.seq:

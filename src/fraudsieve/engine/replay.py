@@ -13,17 +13,10 @@ from fraudsieve.features import layout
 from fraudsieve.features.encoding import FACTS
 from fraudsieve.features.featurizer import Featurizer
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import (
-    BACKFILLED,
-    BLOCKED,
-    LABELLED,
-    LAST_EVENT_KIND,
-    REPEATED,
-    RESOLVED,
-    Entry,
-)
+from fraudsieve.ledger.records import BACKFILLED, BLOCKED, LAST_EVENT_KIND, REPEATED, Entry
 from fraudsieve.model.timeline import memory_span
 from fraudsieve.schema.arrays import Matrix, Records
+from fraudsieve.schema.errors import UnavailableError
 from fraudsieve.schema.records import FAILED, LABEL, LABEL_TIME, TIME, Event
 from fraudsieve.schema.spec import Spec
 
@@ -33,9 +26,13 @@ _TYPES = {"number": pl.Float64, "time": pl.Int64}
 _RESERVED = {TIME: pl.Int64, LABEL: pl.Int16, LABEL_TIME: pl.Int64, FAILED: pl.Boolean}
 
 
+class GapError(UnavailableError):
+    """The log lacks the events that a replay was to read next."""
+
+
 @dataclass(frozen=True)
 class Stretch:
-    """Some decided or backfilled events in a row, with their records and features."""
+    """Some decided, backfilled or erased events in a row, with their records and features."""
 
     entries: Sequence[Entry]
     records: pl.DataFrame
@@ -47,10 +44,19 @@ def separate(entries: Sequence[Entry], position: int) -> tuple[list[Entry], Reco
     events: list[Entry] = []
     amendments = []
     for entry in entries:
-        if entry.kind <= LAST_EVENT_KIND:
+        if entry.position is None:
+            continue
+        # The kernel trusts positions, so one that is out of step must not reach it.
+        if entry.kind <= LAST_EVENT_KIND and entry.position == position:
             events.append(entry)
-        elif entry.kind in (LABELLED, RESOLVED) and entry.position is not None:
-            amendments.append(amendment(position + len(events), entry.position, news_in(entry)))
+            position += 1
+        elif entry.kind > LAST_EVENT_KIND and entry.position < position:
+            amendments.append(amendment(position, entry.position, news_in(entry)))
+        else:
+            raise GapError(
+                f"The ledger lacks events before its row {entry.seq}; "
+                "if they were being archived, try again."
+            )
     return events, np.array(amendments, layout.AMENDMENT)
 
 
@@ -90,10 +96,14 @@ def absorb(decider: Decider, entries: Sequence[Entry]) -> None:
         history.amend(amendments)
 
 
+def reach(featurizer: Featurizer) -> int:
+    """How far behind the clock an event can still change one of these features."""
+    return memory_span(featurizer.spec) if len(featurizer.wiring.kinds) else 0
+
+
 def replay_start(ledger: Ledger, featurizer: Featurizer, clock: int) -> tuple[int, int]:
     """The seq and position from which a replay gives events at this clock their true features."""
-    span = memory_span(featurizer.spec) if len(featurizer.wiring.kinds) else 0
-    return ledger.start_before(clock - span)
+    return ledger.start_before(clock - reach(featurizer))
 
 
 def stretches(ledger: Ledger, featurizer: Featurizer, after: int, until: int) -> Iterator[Stretch]:

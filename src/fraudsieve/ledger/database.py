@@ -29,6 +29,10 @@ class Database:
     """The store as messages may show it, without a password."""
     types: ClassVar[dict[str, str]]
     """This database's words for {key}, {blob} and {real} in a table's definition."""
+    by_equality: ClassVar[str]
+    """Its words for an index that finds equal texts, however long they are."""
+    one_of: ClassVar[str]
+    """Put after a text column, this finds the values in one parameter, which is a JSON list."""
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         raise NotImplementedError
@@ -37,7 +41,14 @@ class Database:
         """Add rows that have a value for every column."""
         raise NotImplementedError
 
+    def tables(self) -> list[str]:
+        raise NotImplementedError
+
     def has_table(self, table: str) -> bool:
+        return table in self.tables()
+
+    def scrub(self) -> None:
+        """Drop the old versions of changed rows, as far as that can be done while others write."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -66,14 +77,17 @@ class Database:
             raise
 
 
+def is_url(store: Store) -> bool:
+    return "://" in str(store)
+
+
 def connect(store: Store, *, create: bool = False) -> Database:
     """Open a PostgreSQL URL or a SQLite file. `create` makes the file if there is none."""
-    scheme, is_url, _ = str(store).partition("://")
-    if not is_url:
+    if not is_url(store):
         from fraudsieve.ledger.sqlite import Sqlite
 
         return Sqlite(store, create=create)
-    if scheme not in ("postgresql", "postgres"):
+    if not str(store).startswith(("postgresql://", "postgres://")):
         raise InputError("A store is a file's path or a URL that begins with postgresql://.")
     if not find_spec("psycopg"):
         raise InputError("PostgreSQL needs an extra; run `pip install 'fraudsieve[postgres]'`.")
@@ -85,3 +99,8 @@ def connect(store: Store, *, create: bool = False) -> Database:
 def marks(count: int) -> str:
     """The parameters of an IN list or of a row."""
     return ", ".join("?" * count)
+
+
+def quoted(name: str) -> str:
+    """The name of a table, as SQL."""
+    return '"' + name.replace('"', '""') + '"'

@@ -8,13 +8,12 @@ FORMAT = 1
 
 _TABLES = f"""
 CREATE TABLE fraudsieve (format INTEGER NOT NULL);
-INSERT INTO fraudsieve VALUES ({FORMAT});
 
 CREATE TABLE log (
     seq {{key}}, kind SMALLINT NOT NULL, id TEXT, position BIGINT, clock BIGINT NOT NULL,
     at BIGINT NOT NULL, body TEXT NOT NULL
 );
-CREATE INDEX log_by_id ON log (id);
+CREATE INDEX log_by_id ON log {{by_equality}} (id);
 CREATE INDEX log_changes ON log (seq) WHERE kind = {CHANGE};
 CREATE INDEX log_erased ON log (seq) WHERE kind = {ERASED};
 
@@ -34,6 +33,11 @@ CREATE TABLE api_keys (
 """
 
 
+def create_tables(database: Database) -> None:
+    for statement in _TABLES.format(**database.types, by_equality=database.by_equality).split(";"):
+        database.run(statement)
+
+
 def prepare(database: Database, *, create: bool) -> None:
     """Make the tables of a new ledger, and refuse one that this version cannot read."""
     if not database.has_table("fraudsieve"):
@@ -41,8 +45,8 @@ def prepare(database: Database, *, create: bool) -> None:
             raise InputError(f"{database.name} holds no ledger; check --store.")
         with database.writing():
             if not database.has_table("fraudsieve"):
-                for statement in _TABLES.format(**database.types).split(";"):
-                    database.run(statement)
+                create_tables(database)
+                database.insert("fraudsieve", [(FORMAT,)])
     ((found,),) = database.run("SELECT format FROM fraudsieve")
     if found > FORMAT:
         raise InputError(

@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
+from operator import attrgetter
 from typing import Self
 
 from fraudsieve.features.layout import CLOCK_EVENTS, NEVER
 from fraudsieve.ledger.changes import Change, Setup, decode_change
-from fraudsieve.ledger.database import Store, connect, marks
+from fraudsieve.ledger.database import Store, connect
 from fraudsieve.ledger.layout import prepare
-from fraudsieve.ledger.records import CHANGE, LAST_EVENT_KIND, Decided, Entry, now, to_json
+from fraudsieve.ledger.records import CHANGE, ERASED, LAST_EVENT_KIND, Decided, Entry, now, to_json
 from fraudsieve.model.archive import pack, unpack
 from fraudsieve.model.model import Model
 from fraudsieve.schema.errors import NotFoundError
@@ -17,7 +18,6 @@ from fraudsieve.schema.errors import NotFoundError
 BLOCK = 50_000
 """Rows of the log that are read at once."""
 LAST_SEQ = 2**62
-_IDS_AT_ONCE = 1000
 _MODELS_KEPT = 4
 
 
@@ -27,6 +27,8 @@ class Ledger:
     def __init__(self, store: Store, *, create: bool = False) -> None:
         self.store = store
         self.database = connect(store, create=create)
+        self.appended_at = 0
+        """The `at` of the last row that was appended through this connection."""
         self._models: dict[str, Model] = {}
         try:
             prepare(self.database, create=create)
@@ -49,6 +51,8 @@ class Ledger:
     def append(self, entries: Sequence[Entry], decisions: Sequence[Decided] = ()) -> None:
         self.database.insert("log", entries)
         self.database.insert("decisions", decisions)
+        if entries:
+            self.appended_at = entries[-1].at
 
     def append_change(self, change: Change) -> None:
         seq, clock = self.head()
@@ -70,14 +74,12 @@ class Ledger:
             seq = entries[-1].seq
 
     def about(self, ids: Collection[str]) -> dict[str, list[Entry]]:
-        """The events, labels and outcomes with each of these ids, in order."""
+        """The events, labels and outcomes with each of these ids, in order. Erased events are
+        unknown."""
         found: dict[str, list[Entry]] = {}
-        listed = list(ids)
-        for start in range(0, len(listed), _IDS_AT_ONCE):
-            some = listed[start : start + _IDS_AT_ONCE]
-            for row in sorted(
-                self.database.run(f"SELECT * FROM log WHERE id IN ({marks(len(some))})", some)
-            ):
+        sql = f"SELECT * FROM log WHERE id {self.database.one_of}"
+        for row in sorted(self.database.run(sql, [to_json(list(ids))])):
+            if row[1] != ERASED:
                 found.setdefault(row[2], []).append(Entry._make(row))
         return found
 
@@ -85,21 +87,27 @@ class Ledger:
         sql = "SELECT * FROM decisions WHERE seq BETWEEN ? AND ? ORDER BY seq"
         return list(map(Decided._make, self.database.run(sql, [first, last])))
 
-    def start_before(self, clock: int) -> tuple[int, int]:
+    def start_before(self, clock: int, *, by_wall: bool = False) -> tuple[int, int]:
         """Where a replay begins if it is to see every event that came once the log's clock had
         passed `clock`: the seq to read after, and the position of the first event read.
 
-        It begins a few events earlier, which sets its own clock.
+        It begins a few events earlier, which sets its own clock. With `by_wall` the time is the
+        wall's when each row was written.
         """
-        passed = bisect_right(range(self.head()[0]), clock, key=lambda s: self.after(s, 1)[0].clock)
+        time = attrgetter("at" if by_wall else "clock")
+        passed = bisect_right(range(self.head()[0]), clock, key=lambda s: time(self.after(s, 1)[0]))
         earlier = self.database.run(
-            f"SELECT seq, position FROM log WHERE seq <= ? AND kind <= {LAST_EVENT_KIND} "
+            f"SELECT * FROM log WHERE seq <= ? AND kind <= {LAST_EVENT_KIND} "
             "ORDER BY seq DESC LIMIT ?",
             [passed, 2 * CLOCK_EVENTS],
-        ) or self.database.run(
-            f"SELECT seq, position FROM log WHERE kind <= {LAST_EVENT_KIND} ORDER BY seq LIMIT 1"
         )
-        return (earlier[-1][0] - 1, earlier[-1][1]) if earlier else (0, 0)
+        first = Entry._make(earlier[-1]) if earlier else self.first_event()
+        return (first.seq - 1, first.position or 0) if first else (0, 0)
+
+    def first_event(self) -> Entry | None:
+        """Its position is above zero once events have been archived."""
+        sql = f"SELECT * FROM log WHERE kind <= {LAST_EVENT_KIND} ORDER BY seq LIMIT 1"
+        return next(map(Entry._make, self.database.run(sql)), None)
 
     def changes(self, after: int = 0, until: int = LAST_SEQ) -> list[tuple[Entry, Change]]:
         sql = f"SELECT * FROM log WHERE kind = {CHANGE} AND seq > ? AND seq <= ? ORDER BY seq"

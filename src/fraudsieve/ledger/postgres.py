@@ -14,14 +14,17 @@ from typing import Any, ClassVar, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from fraudsieve.ledger.database import LOCK_SECONDS, BusyError, Database, Row
+from fraudsieve.ledger.database import LOCK_SECONDS, BusyError, Database, Row, quoted
 from fraudsieve.schema.errors import InputError, UnavailableError
 
 Cursor = psycopg.RawCursor[Row]
 Result = TypeVar("Result")
 
-STALL_SECONDS = 3
-"""How long the lock's holder may keep the server waiting. The others wait longer than this."""
+STALL_SECONDS = 2
+"""How long the lock's holder may keep the server waiting while another writer wants the lock."""
+_IDLE_SECONDS = 30
+"""The same when nobody asks for it to be thrown out, or nobody who has the right to."""
+_ROUNDS = 2
 _LOCK_CLASS = int.from_bytes(b"fsvl")
 _DEFAULTS = {
     "application_name": "fraudsieve",
@@ -36,10 +39,11 @@ _SESSION = f"""
 SELECT current_setting('server_encoding'),
     (SELECT oid::int FROM pg_namespace WHERE nspname = current_schema());
 SET default_transaction_isolation = 'read committed';
-SET lock_timeout = '{LOCK_SECONDS}s';
-SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s';
+SET lock_timeout = '{LOCK_SECONDS / _ROUNDS}s';
+SET idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s';
 SET extra_float_digits = 3;
 SET jit = off;
+SET enable_seqscan = off; -- a plan prepared while the log was short would outlive that
 SELECT set_config('synchronous_commit', 'on', false)
 WHERE current_setting('synchronous_commit') = 'off'
 """
@@ -49,14 +53,16 @@ WHERE locktype = 'advisory' AND granted AND database = datid AND datname = curre
     AND classid::int = {_LOCK_CLASS} AND objid::int = $1 AND wait_event_type = 'Client'
     AND state_change < now() - interval '{STALL_SECONDS}s'
 """
-"""The server's own timeout misses a holder that stalls in the middle of a statement."""
+"""Unlike the server's own timeout, this also catches a stall in the middle of a statement."""
 
 
 class Postgres(Database):
     types: ClassVar = {"key": "BIGINT PRIMARY KEY", "blob": "BYTEA", "real": "DOUBLE PRECISION"}
+    by_equality = "USING hash"
+    one_of = "= ANY (ARRAY(SELECT json_array_elements_text(?::json)))"
 
     def __init__(self, url: str) -> None:
-        self._settings = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
+        self._settings: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "UTF8"}
         self.name = _shown(self._settings)
         self._locked = False
         try:
@@ -80,9 +86,13 @@ class Postgres(Database):
         if rows:
             self._use(copy)
 
-    def has_table(self, table: str) -> bool:
-        sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
-        return bool(self.run(sql, [table]))
+    def tables(self) -> list[str]:
+        sql = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
+        return [name for (name,) in self.run(sql)]
+
+    def scrub(self) -> None:
+        """The planner's statistics hold sampled values too. Freed bytes are not overwritten."""
+        self.run(f"VACUUM (ANALYZE) {', '.join(map(quoted, self.tables()))}")
 
     def close(self) -> None:
         self._cursor.connection.close()
@@ -125,13 +135,15 @@ class Postgres(Database):
         def begin(cursor: Cursor) -> None:
             cursor.execute(f"BEGIN; SELECT pg_advisory_xact_lock({_LOCK_CLASS}, {self._schema})")
 
-        try:
-            self._use(begin, repeatable=True)
-        except BusyError:
-            self._undo()
-            if not self.run(_EVICT, [self._schema]):
-                raise
-            self._use(begin)
+        for rounds_left in reversed(range(_ROUNDS)):
+            try:
+                self._use(begin, repeatable=True)
+                break
+            except BusyError:
+                self._undo()
+                self.run(_EVICT, [self._schema])
+                if not rounds_left:
+                    raise
         self._locked = True
 
     def _commit(self) -> None:

@@ -16,6 +16,11 @@ LABELLED: Final = 3
 RESOLVED: Final = 4
 CHANGE: Final = 5
 LAST_EVENT_KIND: Final = REPEATED
+KINDS: Final = dict(
+    enumerate(
+        ["erased", "backfilled", "decided", "repeated", "labelled", "resolved", "change"], ERASED
+    )
+)
 
 BLOCKED: Final = "@blocked"
 """In an event's body: it was blocked, so without a label it never counts as normal."""

@@ -1,6 +1,7 @@
 """The embedded store: one SQLite file, readable by its owner only."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
@@ -10,15 +11,22 @@ from typing import Any, ClassVar
 from fraudsieve.ledger.database import LOCK_SECONDS, BusyError, Database, Row, Store, marks
 from fraudsieve.schema.errors import InputError, UnavailableError
 
+_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "cache_size = -32768", "secure_delete = ON")
 _ROWS_AT_ONCE = 64
 """One statement for many rows gives up the interpreter's lock once, not once for each row."""
+_POLL_SECONDS = 0.0005
+"""SQLite's own waiting backs off to 100 ms, so a busy worker would starve the others."""
+_LONG_TURN_SECONDS = 0.01
 
 
 class Sqlite(Database):
     types: ClassVar = {"key": "INTEGER PRIMARY KEY", "blob": "BLOB", "real": "REAL"}
+    by_equality = ""
+    one_of = "IN (SELECT value FROM json_each(?))"
 
     def __init__(self, store: Store, *, create: bool) -> None:
         path, self.name = Path(store), str(store)
+        self._locked_at = self._next_turn = 0.0
         try:
             if not path.exists():
                 if not create:
@@ -27,7 +35,7 @@ class Sqlite(Database):
                 path.touch(mode=0o600)
             self._connection = sqlite3.connect(
                 path.resolve(),
-                timeout=LOCK_SECONDS,
+                timeout=0,
                 isolation_level=None,
                 check_same_thread=False,
                 cached_statements=512,
@@ -37,22 +45,25 @@ class Sqlite(Database):
                 f"The ledger {store} cannot be opened ({error}); check --store."
             ) from None
         try:
-            tables = self.run("SELECT name FROM sqlite_schema")
-            if tables and not self.has_table("fraudsieve"):
+            if (tables := self.tables()) and "fraudsieve" not in tables:
                 raise InputError(f"{store} is a database, but not a ledger; check --store.")
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "cache_size = -32768"):
+            for pragma in _PRAGMAS:
                 self.run(f"PRAGMA {pragma}")
         except InputError:
             self.close()
             raise
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        try:
-            return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.Error as error:
-            busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-            kind = BusyError if busy else UnavailableError
-            raise kind(f"The ledger {self.name} cannot be used: {error}.") from error
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            try:
+                return self._connection.execute(sql, parameters).fetchall()
+            except sqlite3.Error as error:
+                busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
+                if not busy or time.monotonic() > deadline:
+                    kind = BusyError if busy else UnavailableError
+                    raise kind(f"The ledger {self.name} cannot be used: {error}.") from error
+            time.sleep(_POLL_SECONDS)
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
@@ -60,17 +71,35 @@ class Sqlite(Database):
             values = ", ".join([f"({marks(len(some[0]))})"] * len(some))
             self.run(f"INSERT INTO {table} VALUES {values}", list(chain.from_iterable(some)))
 
-    def has_table(self, table: str) -> bool:
-        return bool(self.run("SELECT 1 FROM sqlite_schema WHERE name = ?", [table]))
+    def tables(self) -> list[str]:
+        sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+        return [name for (name,) in self.run(sql)]
+
+    def scrub(self) -> None:
+        """Freed space is zeroed as it is freed, which leaves the pages in the write-ahead log."""
+        deadline = time.monotonic() + LOCK_SECONDS
+        while self.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+            if time.monotonic() > deadline:
+                raise BusyError(
+                    f"The rows are gone, but {self.name}-wal is in use and still has old pages; "
+                    "run this again."
+                )
+            time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
         self._connection.close()
 
     def _lock(self) -> None:
+        if (pause := self._next_turn - time.monotonic()) > 0:
+            time.sleep(pause)
         self.run("BEGIN IMMEDIATE")
+        self._locked_at = time.monotonic()
 
     def _commit(self) -> None:
+        """After a long turn, leave the lock free for long enough that a waiting writer gets it."""
         self.run("COMMIT")
+        if (now := time.monotonic()) - self._locked_at > _LONG_TURN_SECONDS:
+            self._next_turn = now + 4 * _POLL_SECONDS
 
     def _undo(self) -> None:
         with suppress(sqlite3.Error):

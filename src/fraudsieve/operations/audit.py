@@ -1,21 +1,27 @@
 """Replaying the ledger to confirm that every stored decision follows from what came before it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import polars as pl
 
+from fraudsieve.engine.cases import stored_features
 from fraudsieve.engine.decider import judge_under
 from fraudsieve.engine.decision import Decision
-from fraudsieve.engine.replay import Stretch, stretches
+from fraudsieve.engine.replay import Stretch, reach, stretches
 from fraudsieve.features.encoding import stakes
-from fraudsieve.ledger.changes import Deployed, Listed, Setup, Unlisted
-from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import BACKFILLED, Decided
+from fraudsieve.ledger.changes import Archived, Deployed, Erased, Forgotten, Listed, Setup, Unlisted
+from fraudsieve.ledger.ledger import LAST_SEQ, Ledger
+from fraudsieve.ledger.records import BACKFILLED, ERASED, Decided, Entry
 from fraudsieve.model.fields import FrameFields
 from fraudsieve.model.model import Model
+from fraudsieve.schema.arrays import Matrix
+from fraudsieve.schema.errors import UnavailableError
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.records import ACTIONS, NORMAL
 
@@ -25,55 +31,117 @@ _MOST_NAMED = 1000
 _decode = msgspec.json.Decoder(Decision).decode
 
 
+class Finding(NamedTuple):
+    """What differs from a stored decision, or else why it cannot be verified, or neither."""
+
+    id: str
+    difference: str = ""
+    doubt: str = ""
+
+
 @dataclass
 class Audit:
-    """`differences` says what differs for the first thousand ids that were not reproduced."""
+    """`differences` says what differs for the first thousand ids that were not reproduced.
+    `unverifiable` has every id that cannot be checked for want of events, with the reason."""
 
     reproduced: int = 0
     different: int = 0
     differences: dict[str, str] = field(default_factory=dict)
+    unverifiable: dict[str, str] = field(default_factory=dict)
 
-    def count(self, identity: str, difference: str) -> None:
-        self.reproduced += not difference
-        self.different += bool(difference)
-        if difference and len(self.differences) < _MOST_NAMED:
-            self.differences[identity] = difference
+    def count(self, finding: Finding) -> None:
+        if finding.difference:
+            self.different += 1
+            if len(self.differences) < _MOST_NAMED:
+                self.differences[finding.id] = finding.difference
+        elif finding.doubt:
+            self.unverifiable[finding.id] = finding.doubt
+        else:
+            self.reproduced += 1
 
 
 def audit(ledger: Ledger, progress: Progress = silent) -> Audit:
     """Work out features, scores, actions and reasons again, under each decision's own setup."""
-    result, head = Audit(), ledger.head()[0]
+    result, head, losses = Audit(), ledger.head()[0], _Losses(ledger)
     deployments = [(e.seq, c.model) for e, c in ledger.changes(0, head) if isinstance(c, Deployed)]
     for (start, version), (stop, _) in pairwise([*deployments, (head, "")]):
-        checker = _Checker(ledger, ledger.model(version), start, stop)
+        checker = _Checker(ledger, ledger.model(version), start, stop, losses)
         for stretch in stretches(ledger, checker.model.judge.featurizer, start, stop):
             progress("Replaying", stretch.entries[-1].seq / head)
-            for identity, difference in checker.check(stretch):
-                result.count(identity, difference)
+            for finding in checker.check(stretch):
+                result.count(finding)
+    if result.different and any(isinstance(c, Archived | Erased) for _, c in ledger.changes(head)):
+        raise UnavailableError("Events were archived or erased during the audit; run it again.")
     return result
+
+
+def with_doubts(decisions: pl.DataFrame, result: Audit) -> pl.DataFrame:
+    """Exported decisions, with why each cannot be verified if any cannot."""
+    if not result.unverifiable:
+        return decisions
+    doubt = pl.col("id").replace_strict(result.unverifiable, default=None, return_dtype=pl.String)
+    return decisions.with_columns(unverifiable=doubt)
+
+
+class _Losses:
+    """Where the log lacks events that it had when decisions were made."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._forgotten, archived = 0, False
+        for entry, change in ledger.changes():
+            archived |= isinstance(change, Archived)
+            if isinstance(change, Erased | Forgotten):
+                self._forgotten = entry.seq if isinstance(change, Forgotten) else LAST_SEQ
+        self._first = ledger.first_event() if archived else None
+        sql = f"SELECT seq, clock FROM log WHERE kind = {ERASED} ORDER BY seq"
+        self._erased = ledger.database.run(sql)
+
+    def doubt(self, event: Entry, since: int) -> str:
+        """What an event's history, which reaches back to a time, may have lost, if anything."""
+        if self._first and since < self._first.clock:
+            return "its history held archived events"
+        earlier = bisect_left(self._erased, (event.seq,))
+        if earlier and event.seq < self._forgotten and since <= self._erased[earlier - 1][1]:
+            return "its history held erased events"
+        return ""
 
 
 class _Checker:
     """Checks the decisions of one model's time in service, following the changes made in it."""
 
-    def __init__(self, ledger: Ledger, model: Model, start: int, stop: int) -> None:
-        self.model, self._ledger = model, ledger
+    def __init__(
+        self, ledger: Ledger, model: Model, start: int, stop: int, losses: _Losses
+    ) -> None:
+        self.model, self._ledger, self._losses = model, ledger, losses
         self._setup: Setup = ledger.setup(start)
         self._changes = ledger.changes(start, stop)
         self._change_seqs = [entry.seq for entry, _ in self._changes]
         self._applied = 0
         self._judge, self._rulebook = judge_under(model, self._setup)
         self._used = model.judge.scorer.used()
+        featurizer = model.judge.featurizer
+        self._reach = reach(featurizer)
+        self._of_history = np.arange(featurizer.width) < featurizer.plan.width
+        self._of_history[featurizer.wiring.own["column"]] = False
 
-    def check(self, stretch: Stretch) -> Iterator[tuple[str, str]]:
-        """Each decided event's id, and what differs from its stored decision, if anything does."""
-        entries = stretch.entries
+    def check(self, stretch: Stretch) -> Iterator[Finding]:
+        entries, decided = stretch.entries, []
         stored = {d.seq: d for d in self._ledger.decisions(entries[0].seq, entries[-1].seq)}
-        decided = [row for row, entry in enumerate(entries) if entry.kind != BACKFILLED]
+        for row, entry in enumerate(entries):
+            if entry.kind == ERASED:
+                if entry.id:
+                    yield Finding(entry.id, doubt="it was erased")
+            elif entry.seq in stored:
+                decided.append(row)
+            elif entry.kind != BACKFILLED:
+                yield Finding(entry.id or "", "the stored decision is missing")
         due = np.searchsorted(self._change_seqs, [entry.seq for entry in entries]).tolist()
-        for changes, rows in groupby(decided, due.__getitem__):
+        for changes, group in groupby(decided, due.__getitem__):
             self._apply_changes(changes)
-            yield from self._compare(stretch, list(rows), stored)
+            rows = list(group)
+            events = [entries[row] for row in rows]
+            kept = [stored[event.seq] for event in events]
+            yield from self._compare(events, kept, stretch.records[rows], stretch.features[rows])
 
     def _apply_changes(self, count: int) -> None:
         due = self._changes[self._applied : count]
@@ -84,28 +152,48 @@ class _Checker:
         self._applied = count
 
     def _compare(
-        self, stretch: Stretch, rows: list[int], stored: dict[int, Decided]
-    ) -> Iterator[tuple[str, str]]:
-        spec, records, features = self.model.spec, stretch.records[rows], stretch.features[rows]
+        self, events: list[Entry], kept: list[Decided], records: pl.DataFrame, features: Matrix
+    ) -> Iterator[Finding]:
+        """A decision whose history is no longer whole must still follow from its own event and
+        the history features that were stored with it."""
+        faults, doubts = self._faults(events, kept, records, features), {}
+        for row, (event, decided) in enumerate(zip(events, kept, strict=True)):
+            if faults[row] and len(decided.features) == 4 * self._used.sum():
+                since = min(event.clock, decided.time or event.clock) - self._reach
+                if doubt := self._losses.doubt(event, since):
+                    doubts[row] = doubt
+        if rows := list(doubts):
+            some, borrowed = [kept[row] for row in rows], self._used & self._of_history
+            mended = np.where(borrowed, stored_features(self.model, some), features[rows])
+            left = self._faults([events[row] for row in rows], some, records[rows], mended)
+            # A rule may have read history that the model does not use, and so was not stored.
+            unstored = (self._rulebook.wanted & self._of_history & ~self._used).any()
+            for row, names in zip(rows, left, strict=True):
+                faults[row] = [n for n in names if not (unstored and n in ("action", "reasons"))]
+        for row, (event, names) in enumerate(zip(events, faults, strict=True)):
+            difference = f"differs in {', '.join(names)}" if names else ""
+            yield Finding(event.id or "", difference, doubts.get(row, ""))
+
+    def _faults(
+        self, events: list[Entry], kept: list[Decided], records: pl.DataFrame, features: Matrix
+    ) -> list[list[str]]:
+        """The parts of each stored decision that do not follow from these features."""
+        spec = self.model.spec
         amounts = stakes(spec, self.model.description.plan.rates, records).to_numpy(writable=True)
         fields = FrameFields(records, spec.fields)
         found = self._judge.conclude(features, amounts, fields, self._rulebook)
-        used = features[:, self._used]
-        for place, row in enumerate(rows):
-            entry = stretch.entries[row]
-            if entry.seq not in stored:
-                yield entry.id or "", "the stored decision is missing"
-                continue
-            kept, score = stored[entry.seq], 1 - found.probabilities[place, NORMAL]
-            answer, action = _decode(kept.answer), ACTIONS[found.actions[place]]
+        used, faults = features[:, self._used], []
+        for row, (event, decided) in enumerate(zip(events, kept, strict=True)):
+            answer, action = _decode(decided.answer), ACTIONS[found.actions[row]]
+            score = 1 - found.probabilities[row, NORMAL]
             same = {
-                "id": answer.id == entry.id,
-                "setup": (answer.model, kept.setup) == (self.model.version, self._setup.seq),
-                "features": kept.features == used[place].tobytes()
-                or np.array_equal(np.frombuffer(kept.features, "<f4"), used[place], equal_nan=True),
-                "score": max(abs(answer.score - score), abs(kept.score - score)) <= _TOLERANCE,
-                "action": (answer.observed or answer.action) == ACTIONS[kept.action] == action,
-                "reasons": answer.reasons == found.reasons.get(place, []),
+                "id": answer.id == event.id,
+                "setup": (answer.model, decided.setup) == (self.model.version, self._setup.seq),
+                "features": decided.features == used[row].tobytes()
+                or np.array_equal(np.frombuffer(decided.features, "<f4"), used[row], True),
+                "score": max(abs(answer.score - score), abs(decided.score - score)) <= _TOLERANCE,
+                "action": (answer.observed or answer.action) == ACTIONS[decided.action] == action,
+                "reasons": answer.reasons == found.reasons.get(row, []),
             }
-            wrong = ", ".join(name for name, agrees in same.items() if not agrees)
-            yield entry.id or "", wrong and f"differs in {wrong}"
+            faults.append([name for name, agrees in same.items() if not agrees])
+        return faults
