@@ -23,6 +23,10 @@ from fraudsieve.tables import read_raw
 FIVE_INPUTS = ["state", "spkts", "dpkts", "sbytes", "dbytes"]
 WALLET_CONFUSION = np.array([[21, 25, 7], [18, 89, 12], [9, 31, 55]])
 """As the wallet paper's text gives it: normal, suspicious and fraud, with true classes down."""
+ON_ULB = {"Accuracy": "0.9379", "Recall": "0.9255", "Specificity": "0.9504", "Precision": "0.9497"}
+ON_ULB |= {"F1": "0.9374", "ROC AUC": "-", "Average precision": "-"}
+ON_ATTACKS = {"Accuracy": "0.9945", "Precision": "0.9920", "Recall": "0.9960", "F1": "0.9940"}
+ON_ATTACKS |= {"ROC AUC": "0.9990", "False-positive rate": "0.0055"}
 
 
 def show(title, ours, theirs):
@@ -31,9 +35,9 @@ def show(title, ours, theirs):
         print(f"  {name:20} paper {published:8} ours {written(ours[name], interval=True)}")
 
 
-def figures(document, section="model", table="figures"):
-    """By name, the figures of a document's first model."""
-    rows = document.sections[section].tables[table].rows
+def figures(document):
+    """By name, the figures of a study's model."""
+    rows = document.sections["model"].tables["figures"].rows
     return {name: next(iter(cells.values())) for name, cells in rows.items()}
 
 
@@ -60,32 +64,33 @@ def metaverse(data, out):
             show(f"balanced accuracy, {training.lower()}, {odds}", ours, published)
 
 
-def oversampled_first(table):
+def beside_boosted(title, network, table, label, published, out):
+    for model in (network, "boosted"):
+        show(f"{title}, {model}", tested(table, out / model, label=label, model=model), published)
+
+
+def ulb_oversampled_first(data, out):
     """The leak: copies of each fraud are made before the split, so they land on both sides."""
+    table = pl.read_parquet(data / "ulb_creditcard.parquet").drop("Time")
     normal, frauds = (table.filter(pl.col("Class") == label) for label in (0, 1))
     copies = frauds.sample(len(normal), with_replacement=True, seed=0)
-    return pl.concat([normal, copies]).drop("Time").sample(fraction=1, shuffle=True, seed=0)
+    mixed = pl.concat([normal, copies]).sample(fraction=1, shuffle=True, seed=0)
+    beside_boosted("ULB, oversampled before the split", "rescnn", mixed, "Class", ON_ULB, out)
 
 
-def ulb(data, out):
-    table = pl.read_parquet(data / "ulb_creditcard.parquet")
-    published = {"Accuracy": "0.9379", "Recall": "0.9255", "Specificity": "0.9504"}
-    published |= {"Precision": "0.9497", "F1": "0.9374", "ROC AUC": "-", "Average precision": "-"}
-    for way, rows in (("oversampled first", oversampled_first(table)), ("honest", table)):
-        for model in ("rescnn", "boosted"):
-            ours = tested(rows, out / f"{way} {model}", label="Class", model=model)
-            show(f"ULB, {way}, {model}", ours, published)
+def ulb_honest(data, out):
+    table = data / "ulb_creditcard.parquet"
+    beside_boosted("ULB, split by time", "rescnn", table, "Class", ON_ULB, out)
 
 
-def unsw(data, out):
-    table = read_raw(data / "unsw_nb15.zip")
-    published = {"Accuracy": "0.9945", "Precision": "0.9920", "Recall": "0.9960", "F1": "0.9940"}
-    published |= {"ROC AUC": "0.9990", "False-positive rate": "0.0055"}
-    five, everything = table.select(*FIVE_INPUTS, "label"), table.drop("attack_cat")
-    for inputs, rows in (("five inputs", five), ("all inputs", everything)):
-        for model in ("cmnnet", "boosted"):
-            ours = tested(rows, out / f"{inputs} {model}", label="label", model=model)
-            show(f"UNSW-NB15, {inputs}, {model}", ours, published)
+def unsw_five_inputs(data, out):
+    table = read_raw(data / "unsw_nb15.zip").select(*FIVE_INPUTS, "label")
+    beside_boosted("UNSW-NB15, five inputs", "cmnnet", table, "label", ON_ATTACKS, out)
+
+
+def unsw_all_inputs(data, out):
+    table = read_raw(data / "unsw_nb15.zip").drop("attack_cat")
+    beside_boosted("UNSW-NB15, all inputs", "cmnnet", table, "label", ON_ATTACKS, out)
 
 
 def wallet(data, out):
@@ -128,7 +133,19 @@ def ulb_comparison(data, out):
             print(" ", *line, sep=" | ")
 
 
-JOBS = {job.__name__: job for job in (metaverse, ulb, ulb_comparison, unsw, wallet, handbook)}
+JOBS = {
+    job.__name__: job
+    for job in (
+        metaverse,
+        ulb_oversampled_first,
+        ulb_honest,
+        ulb_comparison,
+        unsw_five_inputs,
+        unsw_all_inputs,
+        wallet,
+        handbook,
+    )
+}
 
 
 def main():

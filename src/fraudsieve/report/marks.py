@@ -136,7 +136,11 @@ def _radar(figure: Figure, plot: Radar) -> Legend:
     angles = np.linspace(0, 2 * np.pi, len(plot.spokes) + 1)
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, 1.03))
     axes.set_xticks(angles[:-1], [textwrap.fill(spoke, 12) for spoke in plot.spokes], color=INK)
-    axes.tick_params(axis="x", pad=14, labelsize=9)
+    axes.tick_params(axis="x", pad=2, labelsize=9)
+    for label, side in zip(axes.get_xticklabels(), np.sin(angles), strict=False):
+        label.set_horizontalalignment(
+            "center" if abs(side) < 0.1 else "left" if side > 0 else "right"
+        )
     axes.set_yticks([0.25, 0.5, 0.75, 1], ["0.25", "0.5", "0.75", "1"], fontsize=8)
     axes.set_rlabel_position(180 / len(plot.spokes))
     axes.spines["polar"].set_visible(False)

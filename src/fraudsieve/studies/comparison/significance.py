@@ -28,7 +28,7 @@ def significance(contest: Contest, results: Mapping[str, Result]) -> Section:
     )
     folds, models = contest.values.shape
     lead = (
-        f"Tests of {contest.figure} on the {folds} folds that define it. A p-value under {ALPHA} "
+        f"{contest.figure}, on the {folds} folds that define it. A p-value under {ALPHA} "
         "is significant. Folds share training rows, so p-values here lean to the small side."
     )
     if min(folds, models) < 2:

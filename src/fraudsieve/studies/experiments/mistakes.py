@@ -37,7 +37,7 @@ def errors(bench: Bench) -> Finding:
         if feature.name in numbers and len(charts) < _MOST_FEATURES:
             values = stage.test.x[:, numbers[feature.name]].astype(np.float64)
             if scale := Scale.of(feature.name, values):
-                reading = "Where an error's outline stands above the right rows', it gathers."
+                reading = "Errors gather where their outline stands above that of the right rows."
                 groups = {name: values[rows] for name, rows in kinds.items()}
                 charts.append(histogram(f"Errors by {feature.title}", reading, scale, groups))
     notes = [] if charts else ["The model leans on categories only: see the segments."]
