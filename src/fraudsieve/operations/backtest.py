@@ -13,8 +13,14 @@ from fraudsieve.ledger.changes import RuleSet
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import BACKFILLED
 from fraudsieve.model.fields import FrameFields
-from fraudsieve.operations.traffic import MOST_REPLAYED, seq_at, seq_before_events, traffic
-from fraudsieve.operations.truth import KIND, MOMENT, SEQ, TRUTH, Hindsight, moment_of
+from fraudsieve.operations.traffic import (
+    MOST_REPLAYED,
+    moment_at,
+    seq_at,
+    seq_before_events,
+    traffic,
+)
+from fraudsieve.operations.truth import KIND, MOMENT, SEQ, TRUTH, Hindsight
 from fraudsieve.policy.rules import SCORE, Rule
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import ACTIONS, ALLOW, ID, NORMAL
@@ -112,7 +118,7 @@ def backtest(
     change = checked(ledger, ledger.setup(), RuleSet(rule))
     rule = change.rule if isinstance(change, RuleSet) else rule
     spec, rulebook, scored = model.spec, model.rulebook([rule], {}), _reads_score(rule)
-    start = moment_of(ledger.after(head - 1, 1)[0], spec) - int(days * DAY)
+    start = moment_at(ledger, spec, head) - int(days * DAY)
     after = max(seq_at(ledger, spec, start, head), seq_before_events(ledger, rows, head))
     hindsight = Hindsight.between(ledger, spec, after, head)
     sql = "SELECT seq, action FROM decisions WHERE seq > ? AND action > 0"

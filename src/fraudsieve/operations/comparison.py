@@ -110,5 +110,7 @@ def _gain(is_fraud: Mask, old: Floats, new: Floats) -> Estimate:
     pooled = cells[:, 0] > 0, cells[:, 1], cells[:, 2]
     exact, random = difference(is_fraud, old, new, None), np.random.default_rng(0)
     draws = [difference(*pooled, random.standard_gamma(counts)) for _ in range(RESAMPLES)]
-    low, high = np.quantile(draws, [0.025, 0.975]) + exact - difference(*pooled, counts * 1.0)
+    low, high = (
+        np.quantile(draws, [0.025, 0.975]) + exact - difference(*pooled, counts.astype(np.float64))
+    )
     return Estimate.around(exact, low, high)

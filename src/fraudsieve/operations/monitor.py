@@ -9,12 +9,12 @@ import numpy as np
 from fraudsieve.engine.changes import serving_model
 from fraudsieve.evaluation.assessment import Assessment, percent
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import LABELLED
+from fraudsieve.ledger.records import LABELLED, Entry
 from fraudsieve.model.model import Model
 from fraudsieve.operations.drift import Drift, Shift, drift
 from fraudsieve.operations.performance import MOST_SCANNED, Period, performance
 from fraudsieve.operations.surges import growth
-from fraudsieve.operations.traffic import deployed_at, seq_at
+from fraudsieve.operations.traffic import deployed_at, moment_at, seq_at
 from fraudsieve.operations.truth import moment_of
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.times import DAY
@@ -48,15 +48,12 @@ def monitor(ledger: Ledger, *, days: float = DAYS, rows: int = ROWS) -> Monitori
         raise InputError("Drift is measured on at least one row, and up to 3,650 days.", "days")
     model, head, deployed = serving_model(ledger), ledger.head()[0], deployed_at(ledger)
     spec = model.spec
-    present = moment_of(ledger.after(head - 1, 1)[0], spec)
+    present = moment_at(ledger, spec, head)
     drifted = drift(ledger, model, present, int(days * DAY), rows)
     periods = performance(ledger, spec, present, head)
-    sql = f"SELECT seq FROM log WHERE kind = {LABELLED} AND seq > ? ORDER BY seq DESC LIMIT 1"
-    floor = max(head - MOST_SCANNED, 0)
-    labelled = [seq for (seq,) in ledger.database.run(sql, [floor])]
-    alarms = list(_silence(ledger, model, max([floor, *labelled]), present, head))
+    alarms = [alarm] if (alarm := silence(ledger, model)) else []
     if model.test and not alarms:  # without labels, every flagged fraud would pass for good
-        since = moment_of(ledger.after(deployed - 1, 1)[0], spec)
+        since = moment_at(ledger, spec, deployed)
         own = [period for period in periods if period.mature and period.start >= since]
         alarms += _decline(model.test, own[-_PERIODS_JUDGED:])
     if drifted:
@@ -67,23 +64,30 @@ def monitor(ledger: Ledger, *, days: float = DAYS, rows: int = ROWS) -> Monitori
         alarms=alarms,
         drift=drifted,
         periods=periods,
-        last_label=moment_of(ledger.after(labelled[0] - 1, 1)[0], spec) if labelled else None,
+        last_label=moment_of(last, spec) if (last := _last_label(ledger, head)) else None,
     )
 
 
-def _silence(ledger: Ledger, model: Model, after: int, present: int, head: int) -> Iterator[Alarm]:
+def silence(ledger: Ledger, model: Model) -> Alarm | None:
     """Quiet traffic may have no fraud to label, so silence is measured in frauds that are due."""
-    spec, trained = model.spec, model.card.periods[-1]
-    matured = seq_at(ledger, spec, present - max(spec.delay, DAY), head)
+    spec, trained, head = model.spec, model.card.periods[-1], ledger.head()[0]
+    last = _last_label(ledger, head)
+    matured = seq_at(ledger, spec, moment_at(ledger, spec, head) - max(spec.delay, DAY), head)
     sql = "SELECT count(*) FROM decisions WHERE seq > ? AND seq <= ?"
-    ((unlabelled,),) = ledger.database.run(sql, [after, matured])
-    due = unlabelled * trained.frauds / trained.rows
-    if due >= _OVERDUE_FRAUDS:
-        yield Alarm(
-            "labels",
-            f"Labels have stopped: {unlabelled:,} decisions have passed the label delay without "
-            f"one, and about {due:,.0f} should be fraud. They count as normal until labelled.",
-        )
+    ((count,),) = ledger.database.run(sql, [last.seq if last else head - MOST_SCANNED, matured])
+    due = count * trained.frauds / trained.rows
+    if due < _OVERDUE_FRAUDS:
+        return None
+    return Alarm(
+        "labels",
+        f"Labels have stopped: {count:,} decisions have passed the label delay without one, "
+        f"and about {due:,.0f} should be fraud. They count as normal until labelled.",
+    )
+
+
+def _last_label(ledger: Ledger, head: int) -> Entry | None:
+    sql = f"SELECT * FROM log WHERE kind = {LABELLED} AND seq > ? ORDER BY seq DESC LIMIT 1"
+    return next(map(Entry._make, ledger.database.run(sql, [head - MOST_SCANNED])), None)
 
 
 def _decline(test: Assessment, periods: list[Period]) -> Iterator[Alarm]:

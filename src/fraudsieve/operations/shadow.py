@@ -1,5 +1,7 @@
 """A candidate in shadow. It never sees a live event: the log is replayed for it afterwards."""
 
+from dataclasses import dataclass
+
 import msgspec
 import numpy as np
 import polars as pl
@@ -9,10 +11,16 @@ from fraudsieve.ledger.changes import Shadowed
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
 from fraudsieve.operations.comparison import FEWEST, Answers, Comparison, compare
-from fraudsieve.operations.traffic import MOST_REPLAYED, seq_at, seq_before_events, traffic
-from fraudsieve.operations.truth import MATURE, TRUTH, Hindsight, moment_of
+from fraudsieve.operations.traffic import (
+    MOST_REPLAYED,
+    moment_at,
+    seq_at,
+    seq_before_events,
+    traffic,
+)
+from fraudsieve.operations.truth import MATURE, SEQ, TRUTH, Hindsight, moment_of
 from fraudsieve.schema.arrays import Floats, Ints
-from fraudsieve.schema.errors import InputError, NotFoundError
+from fraudsieve.schema.errors import InputError, NotFoundError, UnavailableError
 from fraudsieve.schema.records import ACTIONS, UNLABELLED
 
 ROWS = 100_000
@@ -40,6 +48,18 @@ class Shadow(msgspec.Struct, frozen=True, kw_only=True):
         if self.comparison:
             return [first, *self.comparison.sentences()]
         return [first, f"A verdict needs {FEWEST} known frauds that are past the label delay."]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Two models' answers on the same events. Rows within the label delay have verdicts only where
+    the serving model flagged them, which would flatter it, so their `truth` is left unknown."""
+
+    seqs: Ints
+    truth: Ints
+    amounts: Floats
+    serving: Answers
+    candidate: Answers
 
 
 def start(ledger: Ledger, model: Model, who: str = "") -> None:
@@ -81,38 +101,47 @@ def shadow(
     serving, model, head = serving_model(ledger), candidate(ledger), ledger.head()[0]
     spec = serving.spec
     begun = [entry for entry, change in ledger.changes() if isinstance(change, Shadowed)][-1]
-    present = moment_of(ledger.after(head - 1, 1)[0], spec)
+    present = moment_at(ledger, spec, head)
     matured = seq_at(ledger, spec, present - spec.delay, head)
     busy = seq_before_events(ledger, rows, head) > begun.seq
     until = matured if busy and matured > begun.seq else head
     after = max(begun.seq, seq_before_events(ledger, rows, until))
     hindsight = Hindsight.between(ledger, spec, after, head)
-    (truth, amounts, old), (_, _, new) = (
-        _answers(ledger, one, hindsight, (after, until), most_replayed) for one in (serving, model)
-    )
+    both = side_by_side(ledger, serving, model, hindsight, (after, until), most_replayed)
     actions = np.zeros((len(ACTIONS), len(ACTIONS)), np.int64)
-    np.add.at(actions, (old.actions, new.actions), 1)
+    np.add.at(actions, (both.serving.actions, both.candidate.actions), 1)
     return Shadow(
         serving=serving.version,
         candidate=model.version,
         since=moment_of(begun, spec),
-        rows=len(truth),
+        rows=len(both.seqs),
         actions=actions.tolist(),
-        comparison=compare(truth, amounts, old, new),
+        comparison=compare(both.truth, both.amounts, both.serving, both.candidate),
     )
 
 
-def _answers(
-    ledger: Ledger, model: Model, hindsight: Hindsight, seqs: tuple[int, int], most: int | None
-) -> tuple[Ints, Floats, Answers]:
-    """Younger rows have verdicts only where the serving model flagged them, which would flatter
-    it, so their truth is left unknown."""
-    judge, policy = model.judge, ledger.setup().policy_of(model)
-    mature_truth = pl.when(MATURE).then(TRUTH).otherwise(UNLABELLED).cast(pl.Int64)
-    parts = [(np.zeros(0, np.int64), np.zeros(0), np.zeros((0, len(judge.classes))))]
-    for some in traffic(ledger, model, judge.scorer.used(), hindsight, seqs, most):
-        truth = some.records.select(mature_truth).to_series().to_numpy()
-        parts.append((truth, some.amounts, judge.decide(some.features, some.amounts)[0]))
-    truth, amounts, probabilities = map(np.concatenate, zip(*parts, strict=True))
-    actions = policy.act(probabilities, amounts)
-    return truth, amounts, Answers(probabilities, actions, judge.calibration.ranked)
+def side_by_side(
+    ledger: Ledger,
+    serving: Model,
+    other: Model,
+    hindsight: Hindsight,
+    seqs: tuple[int, int],
+    most_replayed: int | None,
+) -> SideBySide:
+    """On the events with a seq in (after, until], as each model saw or would have seen them."""
+    mature_truth = pl.when(MATURE).then(TRUTH).otherwise(UNLABELLED)
+
+    def answer(model: Model) -> tuple[Ints, Floats, Answers]:
+        judge = model.judge
+        parts = [(np.zeros((0, 2), np.int64), np.zeros(0), np.zeros((0, len(judge.classes))))]
+        for some in traffic(ledger, model, judge.scorer.used(), hindsight, seqs, most_replayed):
+            known = some.records.select(SEQ, mature_truth).to_numpy()
+            parts.append((known, some.amounts, judge.decide(some.features, some.amounts)[0]))
+        known, amounts, probabilities = map(np.concatenate, zip(*parts, strict=True))
+        actions = ledger.setup().policy_of(model).act(probabilities, amounts)
+        return known, amounts, Answers(probabilities, actions, judge.calibration.ranked)
+
+    (known, amounts, old), (again, _, new) = answer(serving), answer(other)
+    if not np.array_equal(known, again):
+        raise UnavailableError("Events left the ledger during the comparison; try again.")
+    return SideBySide(known[:, 0], known[:, 1], amounts, old, new)

@@ -12,7 +12,7 @@ from fraudsieve.engine.replay import Stretch, records_of, replay_start, stretche
 from fraudsieve.features.encoding import stakes
 from fraudsieve.ledger.changes import Deployed
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import BACKFILLED, LAST_EVENT_KIND, REPEATED
+from fraudsieve.ledger.records import BACKFILLED, DECIDED, LAST_EVENT_KIND
 from fraudsieve.model.model import Model
 from fraudsieve.operations.truth import KIND, Hindsight, moment_of
 from fraudsieve.schema.arrays import Floats, Mask, Matrix
@@ -32,9 +32,13 @@ class Traffic:
     amounts: Floats
 
 
+def moment_at(ledger: Ledger, spec: Spec, seq: int) -> int:
+    return moment_of(ledger.after(seq - 1, 1)[0], spec)
+
+
 def seq_at(ledger: Ledger, spec: Spec, moment: int, head: int) -> int:
     """The last row that was appended no later than a moment, or 0."""
-    return bisect_right(range(head), moment, key=lambda s: moment_of(ledger.after(s, 1)[0], spec))
+    return bisect_right(range(1, head + 1), moment, key=lambda s: moment_at(ledger, spec, s))
 
 
 def seq_before_events(ledger: Ledger, count: int, until: int) -> int:
@@ -61,7 +65,7 @@ def traffic(
     """The events with a seq in (after, until], with at least the wanted features."""
     for stretch in _stretches(ledger, model, wanted, *seqs, most_replayed):
         records = hindsight.settle(stretch.entries, stretch.records)
-        counted = (records[KIND] != REPEATED).to_numpy()
+        counted = records[KIND].is_in([BACKFILLED, DECIDED]).to_numpy()
         if counted.any():
             records = records.filter(counted)
             amounts = stakes(model.spec, model.description.plan.rates, records)
@@ -73,28 +77,33 @@ def _stretches(
 ) -> Iterator[Stretch]:
     if after >= until:
         return
-    if _are_stored(ledger, model, wanted, after, until):
-        for entries in ledger.blocks(after, until):
-            events = [entry for entry in entries if entry.kind <= LAST_EVENT_KIND]
-            decisions = ledger.decisions(entries[0].seq, entries[-1].seq)
-            yield Stretch(events, records_of(events, model.spec), stored_features(model, decisions))
-        return
     featurizer = model.judge.featurizer.only(wanted)
-    rows = until - replay_start(ledger, featurizer, ledger.after(after, 1)[0].clock)[0]
-    if most is not None and rows > most:
-        raise InputError(
-            f"This needs a replay of {rows:,} rows of the ledger, too many to wait for here; "
-            "run it from the command line."
-        )
-    yield from stretches(ledger, featurizer, after, until)
+    historic = len(featurizer.wiring.kinds) > 0
+    if historic and not _are_stored(ledger, model, wanted, after, until):
+        rows = until - replay_start(ledger, featurizer, ledger.after(after, 1)[0].clock)[0]
+        if most is not None and rows > most:
+            raise InputError(
+                f"This needs a replay of {rows:,} rows of the ledger, too many to wait for here; "
+                "run it from the command line."
+            )
+        yield from stretches(ledger, featurizer, after, until)
+        return
+    for entries in ledger.blocks(after, until):
+        if events := [entry for entry in entries if entry.kind <= LAST_EVENT_KIND]:
+            records = records_of(events, model.spec)
+            if historic:
+                x = stored_features(model, ledger.decisions(events[0].seq, events[-1].seq))
+            else:
+                x = featurizer.matrix(records)
+            yield Stretch(events, records, x)
 
 
 def _are_stored(ledger: Ledger, model: Model, wanted: Mask, after: int, until: int) -> bool:
     """Whether this model decided all of the events, and kept the wanted features."""
-    imported = f"SELECT 1 FROM log WHERE seq > ? AND seq <= ? AND kind = {BACKFILLED} LIMIT 1"
+    undecided = f"SELECT 1 FROM log WHERE seq > ? AND seq <= ? AND kind < {DECIDED} LIMIT 1"
     return (
         not np.any(wanted & ~model.judge.scorer.used())
         and ledger.setup().model == model.version
         and deployed_at(ledger) <= after
-        and not ledger.database.run(imported, [after, until])
+        and not ledger.database.run(undecided, [after, until])
     )
