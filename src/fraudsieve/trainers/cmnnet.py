@@ -78,7 +78,7 @@ def refine(network: CoupledNetwork, loop: Loop) -> dict[str, Setting]:
     """
     rows = loop.sample(loop.task.train, TUNING_ROWS)
     opinions = network.opinions(in_blocks(lambda x: network.instances(x)[0], loop.tensor(rows.x)))
-    weights = [network.mix, *network.classifier.state_dict().values()]
+    weights = [network.mix, *network.classifier.parameters()]
     trained = parameters_to_vector(weights)
 
     def shift(offsets: Floats) -> None:

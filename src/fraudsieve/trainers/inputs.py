@@ -12,12 +12,12 @@ from fraudsieve.schema.feature import Feature
 from fraudsieve.scorers.inputs import Inputs
 from fraudsieve.scorers.terms import BLANK, TERM, single_term_values
 from fraudsieve.trainers.contract import Rows, Task
-from fraudsieve.trainers.rows import thinned
+from fraudsieve.trainers.rows import rare_rows, thinned
 from fraudsieve.trainers.terms import make_terms
 
 SAMPLE = 20_000
 ROWS_FOR_A_RAMP = 500
-"""Detail in the inputs is only worth having with this many risky rows for each ramp."""
+"""Detail in the inputs is only worth having with this many rare rows for each ramp."""
 MOST_RAMPS = 16
 
 
@@ -42,8 +42,7 @@ def choose_layout(task: Task, most_features: int) -> Layout:
     columns = [place for place, feature in enumerate(task.features) if not feature.lag]
     if len(columns) > most_features:
         columns = _most_telling(task, columns, even, most_features)
-    risky = len(task.train.y) - np.bincount(task.train.y).max()
-    ramps = min(risky // ROWS_FOR_A_RAMP, MOST_RAMPS)
+    ramps = min(rare_rows(task.train) // ROWS_FOR_A_RAMP, MOST_RAMPS)
     row = _scaled(make_terms(task.features, columns, even, ramps if ramps > 1 else 0), even)
     if len(row) == 0:
         raise InputError("No column varies among the training rows; add one that a model can use.")

@@ -20,6 +20,11 @@ def class_quotas(counts: Ints, most: int) -> Ints:
     return quotas
 
 
+def rare_rows(rows: Rows) -> int:
+    """How many rows lie outside the largest class. That, not the table's size, limits a model."""
+    return int(len(rows.y) - np.bincount(rows.y).max())
+
+
 def thinned(rows: Rows, most: int, seed: int) -> Rows:
     """At most `most` rows, in order. Rare classes stay whole, and each class keeps its weight."""
     if len(rows.y) <= most:

@@ -8,7 +8,6 @@ from scipy.special import expit, softmax
 from fraudsieve.trainers import cmnnet, rescnn
 from fraudsieve.trainers.contract import Task
 from fraudsieve.trainers.inputs import choose_layout
-from fraudsieve.trainers.networks.coupled import Prototypes
 from fraudsieve.trainers.networks.imbalance import Imbalance
 from fraudsieve.trainers.networks.loop import Loop, best_epoch
 from fraudsieve.trainers.networks.network import NetworkSettings
@@ -25,10 +24,6 @@ def trained(model, task, **settings):
     return loop, loop.run(settings.epochs, settings.rate)
 
 
-def size(network):
-    return sum(weight.numel() for weight in network.state_dict().values())
-
-
 @pytest.mark.parametrize(
     ("model", "part"),
     [(rescnn, part) for part in ("residual", "attention")]
@@ -38,7 +33,7 @@ def test_a_network_still_learns_with_a_part_switched_off(model, part):
     task = toy_task()
     loop, curve = trained(model, task, **{part: False})
     whole = model.build(task, model.Settings(width=16), choose_layout(task, 48))
-    assert size(loop.network) != size(whole)
+    assert whole.state_dict().keys() - loop.network.state_dict().keys()
     assert curve[-1].validation_accuracy > 0.95
 
 
@@ -92,10 +87,8 @@ def test_nrbo_repairs_a_displaced_prototype_and_each_module_classifies_alone():
     network, unseen = loop.network, loop.unseen
     with torch.no_grad():
         for opinion in network.opinions(network.instances(loop.tensor(unseen.x))[0]):
-            alone = Prototypes(3)
-            alone.centres = alone.means(opinion, loop.tensor(unseen.y))
-            assert accuracy(alone(opinion).numpy(), unseen) > 0.9
-    network.classifier.centres[1] += 0.5
+            assert accuracy(network.classifier(opinion).numpy() + loop.prior, unseen) > 0.9
+        network.classifier.centres[1] += 0.5
     before = log_loss(loop.margins(unseen.x), unseen)
     assert cmnnet.refine(network, loop) == {"nrbo": True}
     assert log_loss(loop.margins(unseen.x), unseen) < 0.8 * before

@@ -89,8 +89,9 @@ def test_one_module_at_a_time_is_distilled_and_then_everything_is_trained():
         assert moved == [[module == number % 3 for module in range(3)] + [True, False], [True] * 5]
 
 
-def test_a_query_is_never_part_of_its_own_prototype():
-    embedding = torch.zeros(4, EMBEDDING)
-    embedding[0, 0] = 3
-    evidence = Prototypes(2).episode(embedding, torch.tensor([1, 0, 0, 0]))
-    assert evidence[0, 1] == -9
+def test_prototypes_drift_least_at_the_means_of_the_classes_present():
+    prototypes, embedding = Prototypes(4), torch.randn(64, EMBEDDING)
+    assert prototypes.drift(embedding, Y) > 0.1
+    for label in range(3):
+        prototypes.centres.data[label] = embedding[label == Y].mean(dim=0)
+    assert prototypes.drift(embedding, Y) < 1e-10

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import kl_div, one_hot, relu
 
 from fraudsieve.trainers.networks import algebra
-from fraudsieve.trainers.networks.network import Batch, Network, in_blocks
+from fraudsieve.trainers.networks.network import Batch, Network
 from fraudsieve.trainers.networks.tokens import GroupTokens
 from fraudsieve.trainers.networks.transformer import GeometricTransformer, Size
 
@@ -16,6 +16,10 @@ HEADS = 2
 DISTILLED = 0.5
 """The share of a module's loss that comes from the whole network instead of the labels."""
 TEMPERATURE = 3.0
+ANCHOR = 0.1
+"""How firmly each prototype is held to the mean of its class."""
+OFFSET_PACE = 10
+"""A class's offset has much further to go than any weight, in the same number of steps."""
 
 
 class Geometry(nn.Module):
@@ -52,31 +56,30 @@ class InstanceAttention(nn.Module):
 
 
 class Prototypes(nn.Module):
-    """Evidence for a class is minus the squared distance to the mean embedding of its rows."""
+    """Evidence for a class is its offset less the squared distance to its prototype.
 
-    centres: Tensor
+    Prototypes are learned, and held near the mean embedding of their class. Taking that mean from
+    each batch, as published, is too noisy with a dozen frauds in it. Without offsets, normal rows
+    would have to lie as deep on their side as frauds do, though some frauds look entirely normal.
+    """
 
     def __init__(self, classes: int) -> None:
         super().__init__()
-        self.register_buffer("centres", torch.zeros(classes, EMBEDDING))
+        self.centres = nn.Parameter(0.3 * torch.randn(classes, EMBEDDING))
+        self.offsets = nn.Parameter(torch.zeros(classes))
 
     def forward(self, embedding: Tensor) -> Tensor:
-        return _closeness(embedding, self.centres)
+        return OFFSET_PACE * self.offsets - self.squared_distances(embedding)
 
-    def episode(self, embedding: Tensor, y: Tensor) -> Tensor:
-        """Evidence in training: each half of the batch is the support of the other's queries."""
-        (left, right), (left_y, right_y) = embedding.tensor_split(2), y.tensor_split(2)
-        for_left, for_right = self.means(right, right_y), self.means(left, left_y)
-        return torch.cat([_closeness(left, for_left), _closeness(right, for_right)])
+    def squared_distances(self, embedding: Tensor) -> Tensor:
+        return (embedding[:, None] - self.centres).square().sum(dim=-1)
 
-    def means(self, embedding: Tensor, y: Tensor) -> Tensor:
-        """The stored centre counts as one more row, so that a class may be absent."""
+    def drift(self, embedding: Tensor, y: Tensor) -> Tensor:
+        """How far the prototypes are from their classes' means. An absent class adds nothing."""
         members = one_hot(y, len(self.centres)).to(embedding).T
-        return (members @ embedding + self.centres) / (members.sum(dim=1, keepdim=True) + 1)
-
-
-def _closeness(embedding: Tensor, centres: Tensor) -> Tensor:
-    return -(embedding[:, None] - centres).square().sum(dim=-1)
+        counts = members.sum(dim=1, keepdim=True)
+        gaps = (members @ embedding - counts * self.centres) / (counts + 1)
+        return gaps.square().mean(dim=1).sum()
 
 
 class CoupledNetwork(Network):
@@ -135,7 +138,7 @@ class CoupledNetwork(Network):
         embedding = self.combine(self.opinions(bag))
         margins = self.classifier(embedding)
         if isinstance(self.classifier, Prototypes):
-            found["distances"] = (-margins).sqrt()
+            found["distances"] = self.classifier.squared_distances(embedding).sqrt()
         return {"margins": margins, "embedding": embedding} | found
 
     def losses(self, batch: Batch) -> Iterator[Tensor]:
@@ -144,25 +147,15 @@ class CoupledNetwork(Network):
         if len(self.branches) > 1:
             opinions = self.opinions(bag.detach())
             with torch.no_grad():
-                teacher = self._logits(self.combine(opinions), batch) / TEMPERATURE
-            student = self._logits(opinions[batch.number % len(opinions)], batch)
+                teacher = (self.classifier(self.combine(opinions)) + batch.prior) / TEMPERATURE
+            student = self.classifier(opinions[batch.number % len(opinions)]) + batch.prior
             softened = (student / TEMPERATURE).log_softmax(dim=1)
             gap = kl_div(
                 softened, teacher.log_softmax(dim=1), reduction="batchmean", log_target=True
             )
             yield (1 - DISTILLED) * batch.loss(student) + DISTILLED * TEMPERATURE**2 * gap
         embedding = self.combine(self.opinions(bag))
-        yield batch.loss(self._logits(embedding, batch))
+        loss = batch.loss(self.classifier(embedding) + batch.prior)
         if isinstance(self.classifier, Prototypes):
-            self.classifier.centres.lerp_(self.classifier.means(embedding.detach(), batch.y), 0.2)
-
-    def settle(self, inputs: Tensor, y: Tensor) -> None:
-        if isinstance(self.classifier, Prototypes):
-            embedding = in_blocks(lambda block: self(block)["embedding"], inputs)
-            self.classifier.centres.copy_(self.classifier.means(embedding, y))
-
-    def _logits(self, embedding: Tensor, batch: Batch) -> Tensor:
-        if isinstance(self.classifier, Prototypes):
-            return self.classifier.episode(embedding, batch.y) + batch.prior
-        evidence: Tensor = self.classifier(embedding)
-        return evidence + batch.prior
+            loss = loss + ANCHOR * self.classifier.drift(embedding, batch.y)
+        yield loss

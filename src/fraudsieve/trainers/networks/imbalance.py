@@ -7,12 +7,15 @@ from torch.nn.functional import cross_entropy
 from fraudsieve.schema.arrays import Floats, Ints
 from fraudsieve.trainers.contract import Rows
 from fraudsieve.trainers.networks.network import NetworkSettings
+from fraudsieve.trainers.rows import rare_rows
 
 FOCUS = 2
 """The exponent of the focal loss."""
 FEWEST_BATCHES = 30
 MOST_ROWS = 65_536
-"""An epoch is one pass, but a small table is passed over several times and a large one in part."""
+ROWS_FOR_A_RARE_ONE = 20
+"""An epoch is one pass, within these limits. The last makes it short where frauds are few: a whole
+pass would repeat them so often that they were learned by heart before the first validation."""
 
 
 def class_shares(y: Ints, weight: Floats, classes: int) -> Floats:
@@ -37,7 +40,8 @@ class Imbalance:
         self.weight: Floats = even if oversample else say
         repeats = say if oversample else even
         self._ends = np.cumsum(repeats) / repeats.sum()
-        self.batches = max(min(len(say), MOST_ROWS) // settings.batch, FEWEST_BATCHES)
+        length = min(len(say), MOST_ROWS, ROWS_FOR_A_RARE_ONE * rare_rows(rows))
+        self.batches = max(length // settings.batch, FEWEST_BATCHES)
         self._batch = settings.batch
 
     def epoch(self, random: np.random.Generator) -> Ints:

@@ -62,7 +62,6 @@ class Loop:
                 schedule.step()
                 _follow(self.network, learner, max(2 / batches, 4 / (batch.number + 4)))
                 self.task.progress("Fitting", batch.number / (epochs * batches))
-            self.network.settle(self.tensor(self.seen.x), self.tensor(self.seen.y))
             curve.append(curve_point(epoch + 1, self.margins, self.seen, self.unseen))
             if not np.isfinite(curve[-1].train_loss or 0):
                 raise InputError("The network's training diverged; lower its setting 'rate'.")

@@ -52,9 +52,6 @@ class Network(nn.Module):
         """The loop takes one step of the optimiser on each loss before it asks for the next."""
         yield batch.loss(self(batch.inputs)["margins"] + batch.prior)
 
-    def settle(self, inputs: Tensor, y: Tensor) -> None:
-        """Recompute from training rows whatever is stored but not learned by gradient."""
-
 
 @torch.no_grad()
 def in_blocks(function: Callable[[Tensor], Tensor], inputs: Tensor) -> Tensor:
