@@ -40,6 +40,8 @@ SAVED = {
     "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CSV.replace("\n", "\r"),
     "utf-16": written("\t").encode("utf-16"),
+    "utf-16 without a mark": written("\t").encode("utf-16-le"),
+    "utf-16 the other way round": CSV.encode("utf-16-be"),
     "byte-order mark": CSV.encode("utf-8-sig"),
     "title": "Payments, January\nExported by:,Accounts\n\n" + CSV,
     "wide details": "Bank,Account,From,To,Holder,Branch,Made by\n\n" + CSV,

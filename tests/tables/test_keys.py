@@ -35,6 +35,13 @@ def test_unknown_is_a_category_but_names_nothing():
     assert (category("Unknown"), key("Unknown"), category("NULL")) == ("unknown", None, None)
 
 
+@pytest.mark.parametrize("odd", ["7", "", "Web", "n/a", "12.0", VISA, "1\n2"])
+@pytest.mark.parametrize("usual", ["web", "12"])
+def test_one_odd_value_after_many_plain_ones(usual, odd):
+    values = [usual] * 1500 + [odd, None]
+    assert texts(pl.Series(values), key).values.to_list() == list(map(key, values))
+
+
 @settings(derandomize=True, deadline=None, max_examples=400)
 @given(
     st.lists(st.none() | st.lists(PIECES, max_size=3).map("".join), min_size=1, max_size=3)

@@ -47,6 +47,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     """The one currency whose sign stood beside this amount."""
     within: str = ""
     """The amount whose signs fill this column, in a table with no column of currencies."""
+    sides: tuple[str, ...] = ()
+    """The columns of money out and money in, where this amount is whichever of them is filled."""
+    digits: int = 0
+    """The width of a time of day in figures, which may lack its first zeros: 6 for 93005."""
     guessed: bool = False
     """Whether this status's failures were found by their words, so that new such words count."""
     long_numbers: bool = False
@@ -56,7 +60,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 class Spec(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     label: Annotated[str | None, flag(ROLES, "COL", "what each row turned out to be")] = None
     time: Annotated[str | None, flag(ROLES, "COL[+COL]", "when it happened")] = None
-    amount: Annotated[str | None, flag(ROLES, "COL", "the money at stake")] = None
+    amount: Annotated[str | None, flag(ROLES, "COL[+COL]", "the money at stake")] = None
     id: Annotated[str | None, flag(ROLES, "COL", "the transaction's own id")] = None
     entity: Annotated[
         tuple[str, ...], flag(ROLES, "COL[+COL]", "a customer, card or device to keep history for")

@@ -16,6 +16,7 @@ from fraudsieve.tables.labels import Labeller
 from fraudsieve.tables.moments import clock_for, join
 from fraudsieve.tables.names import plain
 from fraudsieve.tables.numbers import A_CARD, CARD_SIZED, currency_of, holds_card, number
+from fraudsieve.tables.sides import either
 from fraudsieve.tables.statuses import is_failure
 
 Result = TypeVar("Result")
@@ -41,7 +42,8 @@ class EventParser:
             (spec.columns[name].within or name, self._reader(name, spec.columns[name]))
             for name in spec.fields
         ]
-        wanted = [name for name, _ in self._fields] + self._time_parts
+        self._sides = spec.columns[spec.amount].sides if spec.amount else ()
+        wanted = [name for name, _ in self._fields] + self._time_parts + list(self._sides)
         wanted += [name for name in (spec.id, spec.status) if name]
         self._wanted = frozenset(wanted)
         self._known = self._wanted | set(spec.columns)
@@ -53,6 +55,8 @@ class EventParser:
             raise InputError("An event is an object with the training table's column names.")
         if not self._known.issuperset(event) and not event.keys() >= self._wanted:
             event = self._respelled(event)
+        if self._sides and (amount := either(*map(event.get, self._sides))) is not None:
+            event = {**event, self._spec.amount or "": amount}
         spec, get = self._spec, event.get
         name: str | None = None
         try:
@@ -89,7 +93,8 @@ class EventParser:
         return self._fails(_needed("status", value, category))
 
     def _spread_time(self, event: Mapping[str, Any]) -> str:
-        return join([_needed(part, event.get(part), _filled) for part in self._time_parts])
+        texts = [_needed(part, event.get(part), _filled) for part in self._time_parts]
+        return join(texts, [self._spec.columns[part].digits for part in self._time_parts])
 
     def _respelled(self, event: Mapping[str, Any]) -> dict[str, Any]:
         """The event with nested fields, and names in another case or spacing, as the spec's."""
@@ -128,7 +133,11 @@ def _number_reader(column: Column, is_amount: bool, any_currency: bool) -> Calla
             raise Unreadable(other_currency(currency))
         return found
 
-    return read
+    def size(value: Any) -> Value:
+        found = read(value)
+        return abs(found) if isinstance(found, float) else found
+
+    return size if column.sides else read
 
 
 def _text_reader(canonical: Callable[[Any], str | None]) -> Callable[[Any], Value]:

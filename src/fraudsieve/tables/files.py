@@ -32,7 +32,9 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+_ENCODINGS = [
+    "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949",
+]  # fmt: skip
 _CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _DAMAGED = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
@@ -174,10 +176,15 @@ def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
     return read_delimited(name, data, verbatim)
 
 
+def is_wide(data: bytes) -> bool:
+    """UTF-16 without a byte-order mark may pass for UTF-8, but it begins with a zero byte."""
+    return b"\0" in data[:2]
+
+
 def _utf8(name: str, data: bytes) -> bytes:
     # Only what is not UTF-8 is guessed at: a guess can mistake even valid UTF-8 with a few symbols.
     with suppress(UnicodeDecodeError):
-        if b"\0" not in data[:2] and (data.isascii() or data.decode()):
+        if not is_wide(data) and (data.isascii() or data.decode()):
             return data.removeprefix(BOM_UTF8)
     from charset_normalizer import from_bytes
 

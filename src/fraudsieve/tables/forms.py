@@ -79,7 +79,7 @@ def _likely_mark(raw: Raw, name: str, doubtful: str) -> DecimalMark:
 def _dates(spec: Spec, raw: Raw, training: bool) -> dict[str, Column]:
     names = [name for name in (spec.time, spec.label_time, *spec.of_kind("time")) if name]
     times = {
-        spec.parts(name)[0]: joined([raw.cells[part] for part in spec.parts(name)])
+        spec.parts(name)[0]: joined(spec, name, raw.cells)
         for name in names
         if spec.parts(name)[0] in raw.cells.columns
     }

@@ -167,6 +167,9 @@ def _columns(
     for name, column in columns.items():
         if column.kind == "number" and name in shapes and shapes[name].often_card_sized:
             columns[name] = replace(column, long_numbers=True)
+    for name in spec.parts(spec.time)[1:] if spec.time else ():
+        digits = columns[name].digits or shapes[name].clock_digits
+        columns[name] = replace(columns[name], digits=digits)
     if spec.amount in shapes:
         amounts = shapes[spec.amount]
         if tolerated(len(amounts.cells)) < amounts.blanks < len(amounts.cells):

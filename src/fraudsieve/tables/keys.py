@@ -5,10 +5,22 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from fraudsieve.tables.cards import DIGIT_RUN, SMALLEST, mask_text
-from fraudsieve.tables.cells import ABSENT, BLANKS, Parsed, Unreadable, patch, spell, tidy, where
+from fraudsieve.tables.cards import DIGIT_RUN, SHORTEST, SMALLEST, mask_text
+from fraudsieve.tables.cells import (
+    ABSENT,
+    BLANKS,
+    SAMPLE,
+    Parsed,
+    Unreadable,
+    patch,
+    spell,
+    tidy,
+    where,
+)
 from fraudsieve.tables.limits import LONGEST_VALUE
 
 _FRACTIONAL = r"-?[0-9]+\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|-?[0-9][eE][+-][0-9]{2}"
@@ -62,16 +74,31 @@ def texts(cells: pl.Series, scalar: Callable[[Any], str | None]) -> Parsed:
     if cells.dtype.is_integer():
         short = cells.cast(pl.Float64).abs() < SMALLEST
         return patch(text, text if scalar is long_identifier else where(short, text), scalar)
+    if len(text) > SAMPLE and 10 * text.head(SAMPLE).n_unique() <= SAMPLE:
+        distinct = text.unique()
+        if len(distinct) <= SAMPLE and texts(distinct, scalar).values.equals(distinct):
+            return Parsed(text)
     untidy = _UNTIDY if scalar is long_identifier else f"{_UNTIDY}|{DIGIT_RUN}"
     folds = scalar in (key, category)
     # One search of all the values together is several times quicker than one of each.
     lines = text.str.join("\n")
-    single = lines.cast(pl.Binary)[0].count(b"\n") < len(text) - text.null_count()
-    short = text.str.len_bytes() <= LONGEST_VALUE
-    if single and short.all() and not lines.str.contains(untidy)[0]:
-        return Parsed(text.str.to_lowercase() if folds and lines.str.contains("[A-Z]")[0] else text)
+    codes = np.frombuffer(lines.cast(pl.Binary)[0], np.uint8)
+    breaks = np.count_nonzero(codes == ord("\n"))
+    sizes = text.str.len_bytes()
+    short = sizes <= LONGEST_VALUE
+    if breaks < len(text) - text.null_count() and short.all():
+        figures = breaks + _among(codes, "0", "9") == len(codes)
+        if figures and sizes.is_between(1, SHORTEST - 1).all():
+            return Parsed(text)
+        if not lines.str.contains(untidy)[0]:
+            return Parsed(text.str.to_lowercase() if folds and _among(codes, "A", "Z") else text)
     clean = short & ~text.str.contains(f"{untidy}|\n")
     return patch(text, where(clean, text.str.to_lowercase() if folds else text), scalar)
+
+
+def _among(codes: NDArray[np.uint8], low: str, high: str) -> int:
+    """How many bytes are in a range. Those below it wrap round to above it."""
+    return int(np.count_nonzero(codes - np.uint8(ord(low)) <= ord(high) - ord(low)))
 
 
 def _written(value: Any, exact: bool = False) -> str:

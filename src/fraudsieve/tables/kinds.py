@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from fraudsieve.schema.spec import Column
 from fraudsieve.tables import vocabulary as known
 from fraudsieve.tables.names import plain, words
-from fraudsieve.tables.roles import NEARLY_ALL, is_row_number
+from fraudsieve.tables.roles import NEARLY_ALL, comes_later, is_row_number
 from fraudsieve.tables.shapes import MOSTLY, Shape
 
 MOST_ENTITIES = 6
@@ -37,7 +39,10 @@ def guess_parties(shapes: Sequence[Shape]) -> tuple[str | None, str | None]:
     twins = [shape for shape in shapes if shape.type == "text" and _rank(shape) == _ACCOUNT]
     if len(twins) == 2 and twins[0].words == twins[1].words:
         return twins[0].name, twins[1].name
-    return None, None
+    payers = [shape for shape in shapes if _rank(shape) in (_CUSTOMER, _ACCOUNT)]
+    payees = [s for s in shapes if s.words & (known.COUNTERPARTY | known.RECEIVER) and _rank(s)]
+    pairs = ((a.name, b.name) for a in payers for b in payees if _pay_each_other(a, b))
+    return next(pairs, (None, None))
 
 
 def guess_entities(shapes: Sequence[Shape], parties: Sequence[str]) -> tuple[str, ...]:
@@ -72,6 +77,13 @@ def guess_kind(shape: Shape, files: int, keep: bool) -> Column:
     return Column("category")
 
 
+def _pay_each_other(payer: Shape, payee: Shape) -> bool:
+    """Whether the payee is often a payer too, but on other rows."""
+    payers, payees = (shape.cells.head(100_000).cast(pl.String) for shape in (payer, payee))
+    shared = payees.is_in(payers.unique().implode()).sum()
+    return bool(shared > max(len(payees) // 100, 10 * (payers == payees).sum()))
+
+
 def _key_merit(shape: Shape) -> tuple[float, bool, int]:
     return round(shape.filled / len(shape.cells), 1), "name" not in shape.words, shape.distinct
 
@@ -81,6 +93,8 @@ def _useless(shape: Shape, files: int) -> str:
         return "it is empty"
     if shape.constant:
         return "it has one value"
+    if comes_later(shape):
+        return "it seems to tell how the transaction ended; if known at decision time, pass --keep"
     varied = shape.cells.dtype.is_float() or (shape.mixed and shape.distinct > MANY_LEVELS // 10)
     if shape.mixed and varied and not _names_things(shape):
         return f"it mixes {shape.type}s with other values"

@@ -130,7 +130,9 @@ def _check_classes(spec: Spec, raw: Raw, labels: pl.Series) -> None:
     if len(present) >= 2 or spec.model == "anomaly":
         return
     found = f"only one class, {shown(present[0])}" if present else "no labels"
-    blanks = " (blanks count as unlabelled)" * (UNLABELLED in labels)
+    blanks = " (blanks count as unlabelled, so fill in those that are normal)" * (
+        UNLABELLED in labels
+    )
     raise InputError(
         f"{raw.name}: {spec.label} has {found}{blanks}; training needs both normal and "
         "fraudulent rows, or --model anomaly.",

@@ -41,7 +41,7 @@ def guess_time(shapes: Sequence[Shape]) -> str | None:
         and not shape.words & known.LABEL_NEWS
         and (not shape.words & known.OTHER_TIME or shape.words <= _PLAINLY | known.TIME | {"card"})
     ]
-    clocks = [shape for shape in filled if shape.type == "clock"]
+    clocks = [shape for shape in filled if shape.type == "clock" or _is_clock_in_figures(shape)]
     if dates:
         best = max(dates, key=_time_merit)
         parts = [best]
@@ -139,7 +139,7 @@ def guess_status(shapes: Sequence[Shape]) -> str | None:
         for shape in shapes
         if shape.words <= own | _PLAINLY | known.STATUS_FILLERS and shape.distinct <= MOST_CLASSES
     ]
-    named = [shape for shape in plain if shape.words & own]
+    named = sorted((s for s in plain if s.words & own), key=lambda s: not s.words & known.STATUS)
     outcomes = known.SUCCESS | known.FAILURE
     worded = [s for s in plain if all(outcomes.intersection(words(text)) for text in set(s.texts))]
     return next((shape.name for shape in named + worded if failures(shape)), None)
@@ -148,11 +148,24 @@ def guess_status(shapes: Sequence[Shape]) -> str | None:
 def failures(shape: Shape) -> tuple[str, ...]:
     """The values of a status column that mean failure."""
     values = set(texts(shape.cells.unique(), category).values.drop_nulls())
-    if values <= known.NO | known.YES:
+    if values <= known.NO | known.YES and not shape.words & known.RESPONSE:
         if shape.words & known.FAILURE:
             return tuple(sorted(values & known.YES))
         return tuple(sorted(values & known.NO)) if shape.words & known.SUCCESS_FLAG else ()
+    if shape.words & known.RESPONSE and all(len(value) <= 3 for value in values):
+        # The card networks' codes, in which zero is an approval.
+        approvals = {value for value in values if not value.strip("0")}
+        if 2 * sum(text in approvals for text in shape.texts) > len(shape.texts):
+            return tuple(sorted(values - approvals))
     return tuple(sorted(value for value in values if says_failure(value)))
+
+
+def comes_later(shape: Shape) -> bool:
+    """Whether a column tells how the transaction ended, which no decision on it can know."""
+    if shape.words & known.AFTERMATH and shape.words <= known.AFTERMATH | known.AFTERMATH_FILLERS:
+        return True
+    own = shape.words & known.TRANSACTION and shape.words & (known.STATUS - known.STATE)
+    return bool(own and shape.words <= known.STATUS | _PLAINLY) or guess_status([shape]) is not None
 
 
 def _unreadable(
@@ -185,6 +198,11 @@ def _time_merit(shape: Shape) -> tuple[bool, ...]:
         shape.type == "date",
         bool(shape.words & known.TRANSACTION),
     )
+
+
+def _is_clock_in_figures(shape: Shape) -> bool:
+    named = shape.words & known.TIME_MARKS and not shape.words & known.COUNTERS
+    return bool(named and not shape.dated and shape.clock_digits)
 
 
 def _named_parts(names: Sequence[frozenset[str]], shapes: Sequence[Shape]) -> list[Shape]:

@@ -164,6 +164,15 @@ class Shape:
             return not (self.whole and max(self.numbers) < EPOCH_SECONDS[0])
         return any(re.search(r"\d[:h]\d\d", re.sub("00:00:00.*", "", text)) for text in self.texts)
 
+    @cached_property
+    def clock_digits(self) -> int:
+        """6 if these are times of day such as 93005, 4 if such as 930, and otherwise 0."""
+        if not self.whole or min(self.numbers) < 0 or max(self.numbers) < 100:
+            return 0
+        digits = 6 if max(self.numbers) > 2400 else 4
+        padded = [f"20000101 {value:0{digits}.0f}" for value in self.numbers[:200]]
+        return digits * (sum(map(_is_date, padded)) >= 0.98 * len(padded))
+
     def counts_rows(self, starts: int) -> bool:
         """Whether this counts from 0 or 1 without gaps, perhaps afresh in each of several files."""
         if not self.whole or self.coded or len(self.cells) < 3:

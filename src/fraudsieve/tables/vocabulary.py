@@ -27,9 +27,10 @@ LABEL_NEWS = LABEL | vocabulary("dispute disputed labelled labeled verdict")
 TIME = vocabulary("""
     time timestamp datetime date dt ts step epoch unix unixtime tick created creation heure
     horodatage datum zeit zeitpunkt zeitstempel uhrzeit buchungstag buchungsdatum fecha hora data
-    tijd ora дата время 时间 日期 日時 日付 start local occurred seconds ms
+    tijd ora дата время 时间 日期 日時 日付 start local occurred seconds ms tm hhmmss hhmm
 """)
 TIME_MARKS = TIME - vocabulary("start local data creation seconds ms")
+COUNTERS = vocabulary("step tick dt ts epoch unix seconds ms")
 DATE = vocabulary("date datetime datum fecha data buchungstag дата 日期 日付")
 OTHER_TIME = vocabulary("""
     dob birth birthday birthdate born naissance geburtsdatum nacimiento nascimento signup sign
@@ -59,6 +60,14 @@ AMOUNTS = (
     vocabulary("gross brutto brut bruto total value valor umsatz sum somme summe paid spend"),
     vocabulary("price prix preis precio cost debit soll withdrawal withdrawals cargo net netto"),
 )
+DEBIT = vocabulary("""
+    debit debits dr withdrawal withdrawals withdrawn out outflow soll belastung ausgang cargo debe
+    debito dare af дебет расход 支出
+""")
+CREDIT = vocabulary("""
+    credit credits cr deposit deposits in inflow haben gutschrift eingang abono haber credito avere
+    bij кредит приход 收入
+""")
 OTHER_AMOUNT = vocabulary("""
     avg average mean median std max min fee fees tax vat balance solde saldo refund refunded prev
     previous last old new limit ratio count num number discount shipping daily monthly lifetime
@@ -68,14 +77,17 @@ CURRENCY = vocabulary(
     "currency ccy curr cur devise wahrung waehrung moneda moeda divisa валюта 币种"
 )
 
-STATUS = vocabulary("status state statut etat estado stato result outcome response статус 状态")
-SUCCESS_FLAG = vocabulary("success successful succeeded approved authorized authorised")
+RESPONSE = vocabulary("response resp rc")
+STATUS = RESPONSE | vocabulary("status state statut etat estado stato result outcome статус 状态")
+STATE = vocabulary("state estado stato")
+"""A status, or else a place."""
+SUCCESS_FLAG = vocabulary("success successful succeeded approved authorized authorised captured")
 SUCCESS = SUCCESS_FLAG | vocabulary("""
-    completed complete paid settled captured accepted pending processing refunded reversed accepte
+    completed complete paid settled accepted pending processing refunded reversed accepte
     reussi erfolgreich aprobado aprovado
 """)
 STATUS_FILLERS = vocabulary("""
-    auth authorization authorisation code flag type acquirer issuer gateway processor
+    auth authorization authorisation code cd flag type acquirer issuer gateway processor
 """)
 FAILURE = vocabulary("""
     fail failed failure declined decline denied refused rejected reject error cancelled canceled
@@ -83,6 +95,15 @@ FAILURE = vocabulary("""
     abgelehnt fehlgeschlagen storniert fehler rechazado rechazada fallido fallida recusado negado
     falhou cancelado rifiutato fallito mislukt geweigerd отказ ошибка 失败
 """)
+AFTERMATH = vocabulary("fraud fraude betrug chargeback cbk dispute disputed refunded")
+AFTERMATH_FILLERS = (
+    LABEL_FILLERS
+    | STATUS
+    | AMOUNTS[0]
+    | vocabulary("reason code type category date id evidence due fee reported motif montant grund")
+)
+"""Together these name what follows a transaction, such as `Dispute Reason`."""
+COUNTERPARTY = vocabulary("counterparty contrepartie gegenkonto contraparte")
 
 SENDER = vocabulary("""
     sender sending source src orig origin originator from payer debtor remitter emetteur expediteur
@@ -122,7 +143,7 @@ THING_FILLERS = (
     | RECEIVER
     | vocabulary("name nom nombre code credit debit bank e billing shipping masked hashed info")
 )
-CODES = vocabulary("mcc zip zipcode postcode postal plz bin code type category country")
+CODES = vocabulary("mcc zip zipcode postcode postal plz bin code cd type category country")
 
 NAME_WORDS = frozenset().union(
     TRANSACTION, IDENTIFYING, LABEL, TIME, OTHER_TIME, LATER_TIME, OTHER_AMOUNT, CURRENCY, STATUS,
