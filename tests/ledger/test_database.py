@@ -1,3 +1,4 @@
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -128,6 +129,19 @@ def test_a_stalled_holder_is_thrown_out_and_cannot_commit(pair):
     assert stalled.after(0) == [event(1, "other")]
 
 
+def test_a_holder_that_stalls_in_the_middle_of_a_statement_is_thrown_out_too(pair):
+    class Stalling(list):
+        def __iter__(self):
+            yield event(1, "stalled")
+            with other.writing():
+                other.append([event(1, "other")])
+
+    stalled, other = pair
+    with pytest.raises(UnavailableError), stalled.writing():
+        stalled.database.insert("log", Stalling([None]))
+    assert stalled.after(0) == [event(1, "other")]
+
+
 def test_a_holder_that_is_working_is_left_alone(pair):
     holder, other = pair
     other.database.run("SET lock_timeout = '50ms'")
@@ -179,3 +193,9 @@ def test_a_password_is_never_shown(postgres, capsys, url, said):
     assert said in line
     assert "hunter2" not in line
     assert postgres.password not in line
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    with pytest.raises(InputError, match=r"fraudsieve\[postgres\]"):
+        connect(f"postgresql://127.0.0.1:{free_port()}/ledger")
