@@ -63,7 +63,7 @@ def scratch_beside(path: str | os.PathLike[str]) -> Iterator[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".fraudsieve-") as scratch:
             yield Path(scratch)
-    except OSError as error:
+    except (OSError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be written: {error}.") from None
 
 
