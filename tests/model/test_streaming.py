@@ -46,10 +46,11 @@ def test_a_file_in_order(model, future, tmp_path, source, out):
     assert scores["action"].n_unique() == 3
 
 
-def test_a_history_that_has_to_drop_old_events(wallet, tmp_path):
+def test_a_history_that_has_to_drop_old_events(wallet, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "_HISTORY_BYTES", 0)
     (tmp_path / "spec.toml").write_text('horizon = "1d"\nwindows = ["1h", "2h", "1d", "2d"]')
     model = fraudsieve.train(
-        wallet[:6000], label="label", model="logistic", spec=tmp_path / "spec.toml"
+        wallet[:4000], label="label", settings={"rounds": 20}, spec=tmp_path / "spec.toml"
     )
     both_ways(model, saved(wallet, tmp_path / "a.parquet"), tmp_path / "b.parquet")
 
@@ -120,7 +121,7 @@ def test_the_hour_that_repeats_in_autumn_across_pieces(past, future, tmp_path, o
 
 
 def test_a_table_without_time_or_ids(past, future, tmp_path):
-    model = fraudsieve.train(past[:4000].drop(TIME, ID), label="label", model="logistic")
+    model = fraudsieve.train(past[:4000].drop(TIME, ID), label="label", settings={"rounds": 20})
     both_ways(model, saved(future, tmp_path / "a.parquet"), tmp_path / "b.parquet")
 
 

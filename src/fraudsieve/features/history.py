@@ -62,7 +62,8 @@ class History:
         trail = np.zeros((0, wiring.trail_width), np.float32)
         self._log = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
         self._state: State
-        self._restart(0, max(capacity, _LEAST_CAPACITY))
+        self._reserved = max(capacity, _LEAST_CAPACITY)
+        self._restart(0, self._reserved)
 
     @property
     def position(self) -> int:
@@ -179,7 +180,7 @@ class History:
             cutoff = self.clock - LATENESS - int(self.wiring.rules["horizon"][0])
             recent = np.flatnonzero(self._log.events["time"][: self._size] > cutoff)
             start = int(recent[0]) if len(recent) and len(self.wiring.kinds) else self._size
-            self._restart(start, max(2 * (self._size - start + count), _LEAST_CAPACITY))
+            self._restart(start, max(2 * (self._size - start + count), self._reserved))
         self._state = memory.with_room(self._state, count)
         self._headroom = min(memory.headroom(self._state), len(self._log.events) - self._size)
 

@@ -6,6 +6,7 @@ from fraudsieve.features.cells import rehash
 from fraudsieve.features.layout import (
     CELL,
     ENTITY,
+    EVENT,
     KNOWN_GOOD,
     LABEL_WINDOW,
     LINK,
@@ -43,6 +44,12 @@ def empty_state(kinds: Records, columns: Records, capacity: int) -> State:
         kinds[name] = 0
     links = _aligned(int(kinds["sides"].sum()) * capacity, LINK)
     return State(kinds, columns, np.zeros(0, CELL), links, *_entity_arrays(0))
+
+
+def event_bytes(kinds: Records, tokens: int, trail: int) -> int:
+    """About what holding an event takes, if its entities are known and its pairs are new."""
+    links, cells = kinds["sides"].sum() * LINK.itemsize, kinds["pair_count"].sum() * CELL.itemsize
+    return int(EVENT.itemsize + 8 * tokens + 4 * trail + links + cells / _FULLEST)
 
 
 def headroom(state: State) -> int:

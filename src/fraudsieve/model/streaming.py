@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from fraudsieve.features.memory import event_bytes
 from fraudsieve.model import scoring
 from fraudsieve.model.merge import Merge
 from fraudsieve.model.model import Model
@@ -25,8 +26,9 @@ from fraudsieve.tables.spilled import Spilled
 STREAMED_FROM = 128 * 2**20
 """Bytes as text. Scoring in memory takes several times as much."""
 _PIECES_IN_A_SLAB = 2
-_PIECES_RESERVED = 12
-"""The history starts with room for this many, and from then on follows the horizon's traffic."""
+_HISTORY_BYTES = 5000
+"""For each row of a piece, so 650 MB in all. A full history is replayed from its last horizon,
+and grows only if that takes more than half of it."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,9 @@ def _answers(
     model: Model, merge: Merge, rulebook: Rulebook | None, piece_rows: int
 ) -> Iterator[pl.DataFrame]:
     featurizer = model.featurizer_for(rulebook)
-    history = featurizer.history(_PIECES_RESERVED * piece_rows)
+    wiring = featurizer.wiring
+    each = event_bytes(wiring.kinds, len(wiring.tokens), wiring.trail_width)
+    history = featurizer.history(_HISTORY_BYTES * piece_rows // each)
     for slab, records in enumerate(merge.slabs()):
         if slab == 0:
             records = after_stored(model.history, records, model.spec)

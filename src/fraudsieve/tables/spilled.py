@@ -30,12 +30,10 @@ class Shelf:
     name: str
 
     def put(self, number: int, frame: pl.DataFrame) -> None:
-        frame.write_parquet(
-            self._path(number), compression="lz4", statistics=False, row_group_size=_GROUP_ROWS
-        )
+        frame.write_ipc(self._path(number), compression="lz4", record_batch_size=_GROUP_ROWS)
 
     def scan(self, number: int) -> pl.LazyFrame:
-        return pl.scan_parquet(self._path(number), glob=False)
+        return pl.scan_ipc(self._path(number), glob=False)
 
     def gather(self, starts: Ints, stops: Ints) -> pl.DataFrame:
         """A stretch of each frame, end to end."""
