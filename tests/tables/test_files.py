@@ -98,7 +98,16 @@ def test_every_way_of_saving_gives_the_same_records(way, save, clean):
 
 @pytest.mark.parametrize(
     ("town", "encoding"),
-    [("Нижний Новгород", "cp1251"), ("上海市浦东新区", "gbk"), ("👩 ℃ № ㎡", "utf-8")],
+    [
+        ("Crème à côté", "cp1252"),
+        ("£12.50", "cp1252"),
+        ("Płatność kartą Łódź", "cp1250"),
+        ("Нижний Новгород", "cp1251"),
+        ("上海市浦东新区", "gbk"),
+        ("東京都のコンビニ①", "cp932"),
+        ("👩 ℃ № ㎡", "utf-8"),
+        ("Genève", "utf-32"),
+    ],
 )
 def test_other_scripts(town, encoding, save):
     path = save(written(town=lambda row: town).encode(encoding))
@@ -192,7 +201,7 @@ def test_raw_cells_stay_as_written(save):
         (CSV.replace("T0007,", 'T0007,"'), "row 9: a quote is never closed"),
         (CSV.replace(",Genève", ',"Genève', 2), "row 2: a quote is never closed"),
         (",".join(f"c{n}" for n in range(3000)) + "\n", "2,000 columns"),
-        (CSV + "x" * 200_000 + ",,,,,,\n", "131,072 characters"),
+        (CSV + "x" * 1_100_000 + ",,,,,,\n", "1,048,576 characters"),
         (JSON_LINES + json.dumps({"town": "x" * 2**22}), "a line past 1 MB"),
         (written(label=lambda row: f"kind {row}"), "50 classes"),
     ],

@@ -76,11 +76,16 @@ def test_what_follows_the_decision_is_no_input():
     later = {
         "Disputed Amount": lambda row: amount(row) if row % 20 == 0 else None,
         "Amount Refunded": cycle(0, 0, 5),
+        "updated_at": lambda row: str(moment(row + 3)),
         "Captured": cycle("true", "false"),
         "Type": cycle("Settled", "Refused"),
         "TRANSFER_STATUS": cycle("TS", "TF"),
     }
-    earlier = {"prior_chargebacks": cycle(0, 1), "transaction_state": cycle("CA", "NY")}
+    earlier = {
+        "prior_chargebacks": cycle(0, 1),
+        "transaction_state": cycle("CA", "NY"),
+        "password_updated_at": lambda row: str(moment(-row)),
+    }
     frame = payments(**later, **earlier, Status=cycle("Paid", "Failed"))
     spec = learned(frame).spec
     assert (spec.status, spec.of_kind("unused")) == ("Status", list(later))

@@ -10,7 +10,7 @@ from typing import IO
 import polars as pl
 
 from fraudsieve.tables.delimited import HEAD_BYTES, delimited_pieces
-from fraudsieve.tables.files import files_in, is_wide, pages, reading, unpacker
+from fraudsieve.tables.files import files_in, pages, reading, unpacker, wide_encoding
 from fraudsieve.tables.frames import flat
 from fraudsieve.tables.json_lines import is_json
 from fraudsieve.tables.layout import Page
@@ -94,7 +94,7 @@ def _is_delimited(name: str, text: IO[bytes], packed: int) -> bool:
     lines = block.count(b"\n")
     if not lines or block.count(b"\r") > lines + 1 or is_json(block.removeprefix(codecs.BOM_UTF8)):
         return False
-    if is_wide(block):
+    if wide_encoding(block):
         return False
     decoder = codecs.getincrementaldecoder("utf-8")()
     try:

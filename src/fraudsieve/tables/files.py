@@ -10,6 +10,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -32,9 +33,16 @@ _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh91": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = [
-    "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949",
-]  # fmt: skip
+_WIDE = {
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "utf-32",
+    rb"\xff\xfe|\xfe\xff": "utf-16",
+    rb".\0": "utf-16-le",
+    rb"\0.": "utf-16-be",
+}
+_CODE_PAGES = {"Shift_JIS": "cp932", "GBK": "gb18030", "EUC-KR": "cp949", "windows-874": "cp874"}
+"""Python's names for what browsers, and so the detector, mean by these."""
+_GUESSED_LINES = 5_000
+_LONE_SIGN = re.compile(rb"(?<![\x80-\xffA-Za-z])[\xa3\xa5](?![\x80-\xffA-Za-z])")
 _CORNER = re.compile(rb'<dimension ref="[A-Z0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _DAMAGED = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile,
@@ -176,19 +184,28 @@ def _page(name: str, data: bytes, sheet: str | None, verbatim: bool) -> Page:
     return read_delimited(name, data, verbatim)
 
 
-def is_wide(data: bytes) -> bool:
-    """UTF-16 without a byte-order mark may pass for UTF-8, but it begins with a zero byte."""
-    return b"\0" in data[:2]
+def wide_encoding(data: bytes) -> str | None:
+    """UTF-16 or UTF-32, by a byte-order mark or by the zero bytes of a first Latin letter."""
+    return next((name for start, name in _WIDE.items() if re.match(start, data, re.DOTALL)), None)
+
+
+def _code_page(data: bytes) -> str:
+    """The detector is made for prose, and would take a lone £ or ¥ for a letter."""
+    from chardetng_py import detect  # type: ignore[import-untyped]
+
+    lines = islice((line for line in io.BytesIO(data) if not line.isascii()), _GUESSED_LINES)
+    guess: str = detect(_LONE_SIGN.sub(b"", b"".join(lines)))
+    return _CODE_PAGES.get(guess, guess)
 
 
 def _utf8(name: str, data: bytes) -> bytes:
+    encoding = wide_encoding(data)
     # Only what is not UTF-8 is guessed at: a guess can mistake even valid UTF-8 with a few symbols.
     with suppress(UnicodeDecodeError):
-        if not is_wide(data) and (data.isascii() or data.decode()):
+        if not encoding and (data.isascii() or data.decode()):
             return data.removeprefix(BOM_UTF8)
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if text is None:
-        raise InputError(f"{name} is not a table in a known encoding; save it as UTF-8 CSV.")
-    return str(text).removeprefix("\ufeff").encode()
+    with suppress(UnicodeDecodeError):
+        text = data.decode(encoding or _code_page(data))
+        if "\0" not in text[:HEAD_BYTES]:
+            return text.encode()
+    raise InputError(f"{name} is not a table in a known encoding; save it as UTF-8 CSV.")

@@ -164,6 +164,9 @@ def comes_later(shape: Shape) -> bool:
     """Whether a column tells how the transaction ended, which no decision on it can know."""
     if shape.words & known.AFTERMATH and shape.words <= known.AFTERMATH | known.AFTERMATH_FILLERS:
         return True
+    amended = shape.words <= known.AMENDED | known.TIME | _PLAINLY | {"last"}
+    if amended and shape.words & known.AMENDED and shape.dated:
+        return True
     own = shape.words & known.TRANSACTION and shape.words & (known.STATUS - known.STATE)
     return bool(own and shape.words <= known.STATUS | _PLAINLY) or guess_status([shape]) is not None
 

@@ -103,6 +103,8 @@ AFTERMATH_FILLERS = (
     | vocabulary("reason code type category date id evidence due fee reported motif montant grund")
 )
 """Together these name what follows a transaction, such as `Dispute Reason`."""
+AMENDED = vocabulary("updated modified settled settlement captured export exported payout")
+"""These name a time after the decision."""
 COUNTERPARTY = vocabulary("counterparty contrepartie gegenkonto contraparte")
 
 SENDER = vocabulary("""
