@@ -36,9 +36,20 @@ def test_it_finds_the_simulated_frauds_and_is_calibrated(model, future):
 
 def test_shuffled_labels_give_chance_level_figures(wallet):
     shuffled = wallet.with_columns(fraud=pl.Series(np.arange(len(wallet)) % 10 == 0).shuffle(0))
-    test = fraudsieve.train(shuffled.drop("label"), label="fraud").test
+    model = fraudsieve.train(shuffled.drop("label"), label="fraud")
+    test = model.test
+    assert "better than chance" in model.card.notes[0]
     assert test.roc_auc.low < 0.5 < test.roc_auc.high
     assert test.average_precision.value < 0.13
+
+
+def test_the_time_of_an_export_is_no_anomaly():
+    table = cards(1000).drop("fraud")
+    table = table.with_columns(seen=datetime(2025, 1, 1), opened=pl.col("time").reverse())
+    table[0, "seen"] = datetime(2025, 1, 1, 0, 1)
+    card = fraudsieve.train(table, model="anomaly").card
+    assert list(card.left_out) == ["seen"]
+    assert "is a rank" in card.policy
 
 
 def test_nothing_is_fitted_or_chosen_on_test_rows():
@@ -63,7 +74,7 @@ def test_columns_that_give_the_label_away_are_left_out_and_close_ones_named(past
         day_number=pl.col("timestamp").dt.ordinal_day(),
     )
     card = fraudsieve.train(table, label="label", settings=QUICK).card
-    assert set(card.left_out) == {"reason", "risk", "day_number"}
+    assert set(card.left_out) == {"reason", "risk", "day_number", "memo"}
     assert "blanks" in card.doubts["refund"]
     kept = fraudsieve.train(table, label="label", keep="risk", settings=QUICK).card
     assert ("risk" in kept.left_out, "risk" in kept.doubts) == (False, True)

@@ -53,6 +53,10 @@ def check_destination(folder: Path) -> None:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
 
 
+def is_model_file(path: Path) -> bool:
+    return path.name in _OURS and (path.parent / MANIFEST).is_file()
+
+
 def _text_of(path: Path) -> bytes:
     return path.read_bytes() if path.exists() else b""
 

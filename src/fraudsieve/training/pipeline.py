@@ -34,6 +34,10 @@ from fraudsieve.training.fitting import (
 )
 from fraudsieve.training.screening import screen
 
+_NO_BETTER_THAN_CHANCE = (
+    "The test does not show that this model ranks fraud better than chance; do not rely on it."
+)
+
 
 def train(
     table: Source, *, spec: str | Path | None = None, progress: Progress = silent, **flags: Any
@@ -74,6 +78,8 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
     progress("Testing", 0)
     judge = make_judge(data, featurizer, trainer, first, validation)
     test, important = assess_part(data, judge, held), importance(judge, validation.x)
+    if test and test.roc_auc and test.roc_auc.low <= 0.5:
+        data = replace(data, notes=[_NO_BETTER_THAN_CHANCE, *data.notes])
     latest = held_out(data, judge, validation, held)
     del learned, validation, held
     stopped = _without_new_labels(data, split, judge) if test else None

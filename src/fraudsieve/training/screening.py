@@ -36,6 +36,9 @@ def screen(data: Dataset, train: Ints, *, supervised: bool = True) -> Screening:
     for name in spec.of_kind("number") if spec.timing != "none" else ():
         if name not in kept and _restates_time(data.records[name][train]):
             spec = without(spec, name, "it only restates the time, so later rows are all new to it")
+    for name in spec.of_kind("time") if spec.timing == "clock" else ():
+        if name not in kept and _stands_still(data.records[name][train], data.times[train]):
+            spec = without(spec, name, "it is about one moment on every row, like an export's time")
     if not supervised:
         return Screening(spec, doubts)
     rows, weight = sample(train, data.labels, _SAMPLE, spec.seed)
@@ -75,6 +78,11 @@ def without(spec: Spec, name: str, why: str) -> Spec:
 
 def _restates_time(values: pl.Series) -> bool:
     return not values.has_nulls() and values.is_sorted() and values.n_unique() > 4
+
+
+def _stands_still(values: pl.Series, times: Ints) -> bool:
+    """The time elapsed since such a moment would only restate the transaction's own."""
+    return not values.has_nulls() and bool(100 * np.ptp(values.to_numpy()) < np.ptp(times))
 
 
 def _agreement(values: pl.Series, truth: Mask, weight: Floats, is_entity: bool) -> float:
