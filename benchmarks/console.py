@@ -83,7 +83,8 @@ def measure(folder, traffic):
         print("A page each 250 ms:   ", requests_a_second(server.url, events, seconds=8))
         stopping.set()
         browser.join()
-        print(f"Those pages: median {statistics.median(taken):.0f} ms, slowest {max(taken):.0f} ms")
+        median, slowest = statistics.median(taken), pages[taken.index(max(taken)) % len(pages)]
+        print(f"Those pages: median {median:.0f} ms, slowest {max(taken):.0f} ms ({slowest})")
 
 
 def main():

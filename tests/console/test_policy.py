@@ -54,6 +54,7 @@ def test_a_listing_expires_by_the_ledgers_clock(engine, visitor, future):
     assert ben.post("/lists", **listing, expiry="7 days").status_code == 303
     assert ben.post("/lists", **listing, expiry="1 day").status_code == 403
     assert ben.post("/lists", **listing | {"action": "allow"}).status_code == 403
+    assert ben.post("/lists", action="block", field="network", value="4g").status_code == 403
     assert (listed_after(5), listed_after(8)) == (True, False)
     ben.post("/lists", **listing)
     assert listed_after(9)

@@ -56,8 +56,8 @@ def test_cookies_and_headers_are_safe_and_an_api_key_is_no_login(served):
         assert headers["content-security-policy"].startswith("default-src 'none'")
         assert headers["cache-control"] == "no-store"
         assert client.get("/v1/decisions/1").status_code == 401
+        assert client.get("/queue/?q=%00%ff%ed%a0%80&page=%C2%B2").status_code == 200
         assert client.post("/rules", data={"csrf": csrf, "name": "x" * 70_000}).status_code == 413
-        assert client.get("/queue?q=%00%ff%ed%a0%80&page=%C2%B2").status_code == 200
 
 
 def test_only_the_service_gets_in_and_a_console_that_dies_comes_back(served):

@@ -3,6 +3,7 @@
 import hmac
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
@@ -107,7 +108,8 @@ def warm_up(desk: Desk) -> None:
     judge = desk.model.judge
     row = np.zeros((1, judge.featurizer.width), np.float32)
     judge.contributions(row, judge.decide(row, np.zeros(1))[0])
-    desk.models()
+    with suppress(InputError):  # a model that cannot be opened is for its own page to report
+        desk.models()
 
 
 def _routed(call: Call, route: Route) -> Reply:

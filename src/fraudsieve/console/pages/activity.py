@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from fraudsieve.console.calls import PAGE_ROWS, Call
+from fraudsieve.console.pages.lists import place_of
 from fraudsieve.console.sessions import DeniedError
 from fraudsieve.console.visits import Reply
 from fraudsieve.engine.feedback import news_in
@@ -10,7 +11,6 @@ from fraudsieve.ledger import changes
 from fraudsieve.ledger.database import Row
 from fraudsieve.ledger.records import CHANGE, Label
 from fraudsieve.policy.thresholds import Policy
-from fraudsieve.schema.times import to_datetime
 
 
 class Deed(NamedTuple):
@@ -73,8 +73,7 @@ def _described(change: changes.Change) -> tuple[str, str]:
         case changes.RuleRemoved(name):
             return f'Removed the rule "{name}"', ""
         case changes.Listed(item):
-            until = f" until {to_datetime(item.expires):%Y-%m-%d}" if item.expires else ""
-            return f"Put {item.field} {item.value} on the {item.action} list{until}", item.note
+            return f"Put {item.field} {item.value} {place_of(item)}", item.note
         case changes.Unlisted(field, value):
             return f"Took {field} {value} off its list", ""
         case changes.Archived(_, file):

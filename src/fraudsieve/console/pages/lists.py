@@ -9,7 +9,7 @@ from fraudsieve.engine.changes import canonical_listing, submit
 from fraudsieve.ledger.changes import Listed, Unlisted
 from fraudsieve.policy.rules import Listing
 from fraudsieve.schema.spec import Spec
-from fraudsieve.schema.times import DAY
+from fraudsieve.schema.times import DAY, to_datetime
 from fraudsieve.tables import mask_cards
 
 Action = Literal["allow", "block"]
@@ -38,7 +38,7 @@ def show(call: Call) -> Reply:
         "lists",
         listings=listings[call.offset : call.offset + PAGE_ROWS],
         total=len(listings),
-        fields=list(dict.fromkeys([*desk.index.entities, *others])),
+        fields=list(dict.fromkeys([*desk.index.entities, *(others if call.is_admin else ())])),
         expiries=expiries(spec),
         clock=desk.clock(),
     )
@@ -51,17 +51,22 @@ def add(call: Call) -> Reply:
 
 
 def put(call: Call, field: str, value: str, action: Action, note: str) -> str:
-    """List a value until the form's expiry, and say so. An analyst may only tighten the lists."""
+    """List a value until the form's expiry, and say so. An analyst may only block entities."""
     desk = call.desk
     span = call.choice("expiry", expiries(desk.model.spec), _FOR_GOOD)
     expires = None if span is None else desk.clock() + span
     listing = canonical_listing(Listing(field, value, action, expires, note), desk.model.spec)
     old = desk.setup.lists[field].get(listing.value)
     shortens = old and old.action == "block" and expires and (old.expires or expires + 1) > expires
-    if not call.is_admin and (action == "allow" or shortens):
-        raise DeniedError(403, "Only an admin can allow something, or shorten a block.")
+    if not call.is_admin and (action == "allow" or shortens or field not in desk.index.entities):
+        raise DeniedError(403, "Only an admin can allow, shorten a block, or block a category.")
     submit(desk.ledger, Listed(listing, who=call.who))
-    return f"{field} {listing.value} is on the {action} list."
+    return f"{field} {listing.value} is {place_of(listing)}."
+
+
+def place_of(listing: Listing) -> str:
+    until = f" until {to_datetime(listing.expires):%Y-%m-%d %H:%M} UTC" if listing.expires else ""
+    return f"on the {listing.action} list{until}"
 
 
 def remove(call: Call) -> Reply:
