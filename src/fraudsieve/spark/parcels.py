@@ -4,7 +4,6 @@ Spark sees only parcels: a bucket's number and the bytes of a whole frame. It so
 large values rather than many small ones, and converts rows only on their way in and out.
 """
 
-import io
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -23,7 +22,8 @@ NOTE = -1
 """The bucket of a parcel with a few facts for the driver."""
 
 _SCHEMA = pa.schema({"bucket": pa.int32(), "part": pa.int64(), "data": pa.binary()})
-_BATCH_BYTES = 16 * 2**20
+_BATCH_BYTES = 2**20
+"""Parcels below this are sent together; a larger one goes alone, which spares a copy."""
 _BATCH_ROWS = 16_384
 
 
@@ -32,16 +32,17 @@ class Parcel(NamedTuple):
 
     bucket: int
     part: int
-    data: bytes
+    data: bytes | pa.Buffer
 
     def frame(self) -> pl.DataFrame:
-        return pl.read_ipc_stream(self.data)
+        return pl.DataFrame(pa.ipc.open_stream(self.data).read_all())
 
 
 def parcel(bucket: int, part: int, frame: pl.DataFrame) -> Parcel:
-    data = io.BytesIO()
-    # The oldest layout of text writes just these rows' bytes, and not all the buffers they share.
-    frame.write_ipc_stream(data, compat_level=pl.CompatLevel.oldest())
+    # The oldest layout of text has just these rows' bytes, and not all the buffers they share.
+    table, data = frame.to_arrow(compat_level=pl.CompatLevel.oldest()), pa.BufferOutputStream()
+    with pa.ipc.new_stream(data, table.schema) as writer:
+        writer.write_table(table)
     return Parcel(bucket, part, data.getvalue())
 
 
@@ -119,7 +120,10 @@ def _from_row(row: Any) -> Parcel:
 
 def _parcels(batches: Iterable[pa.RecordBatch]) -> Iterator[Parcel]:
     for batch in batches:
-        yield from map(Parcel, *(column.to_pylist() for column in batch.columns))
+        buckets, parts, data = batch.columns
+        yield from map(
+            Parcel, buckets.to_pylist(), parts.to_pylist(), (d.as_buffer() for d in data)
+        )
 
 
 def _buckets(batches: Iterable[pa.RecordBatch]) -> Iterable[list[Parcel]]:
@@ -142,7 +146,11 @@ def _batches(parcels: Iterable[Parcel]) -> Iterator[pa.RecordBatch]:
 
 
 def _batch(parcels: list[Parcel]) -> pa.RecordBatch:
-    return pa.record_batch(list(map(list, zip(*parcels, strict=True))), schema=_SCHEMA)
+    buckets, parts, data = zip(*parcels, strict=True)
+    ends = pa.py_buffer(np.cumsum([0, *map(len, data)], dtype=np.int32))
+    values = pa.py_buffer(data[0] if len(data) == 1 else b"".join(data))
+    column = pa.Array.from_buffers(pa.binary(), len(data), [None, ends, values])
+    return pa.record_batch([buckets, parts, column], schema=_SCHEMA)
 
 
 def hashed(values: pl.Series) -> Ints:

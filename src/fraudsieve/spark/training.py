@@ -52,11 +52,11 @@ def train(
 
 def _first_rows(source: Source, given: Spec) -> pl.DataFrame:
     """Rows to infer roles from: neighbours, so that entities recur, and some of every class."""
-    rows = source.frame.orderBy(POSITION).limit(_ROWS_FOR_ROLES).toArrow()
+    rows = source.frame.limit(_ROWS_FOR_ROLES).toArrow()
     label = matches(filter(None, [given.label]), source.frame.columns).get(given.label or "")
     parts = [rows]
     if label and len(rows) == _ROWS_FOR_ROLES:
         seen = rows[label].drop_null().unique().to_pylist()
         unseen = ~sql.col(f"`{label.replace('`', '``')}`").isin(seen)
         parts.append(source.frame.filter(unseen).limit(_ROWS_OF_LATER_CLASSES).toArrow())
-    return pl.concat(map(pl.DataFrame, parts)).drop(POSITION)
+    return pl.concat(map(pl.DataFrame, parts)).sort(POSITION).drop(POSITION)
