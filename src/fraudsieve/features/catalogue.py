@@ -103,6 +103,15 @@ OPAQUE = {
     Measure.GOOD_ZSCORE,
 }
 """Measures that tell an analyst little, and give way in reasons to a plainer one nearby."""
+AGAINST_USUAL = {
+    Measure.OVER_MEAN,
+    Measure.ZSCORE,
+    Measure.OVER_LAST_MEAN,
+    Measure.OVER_PREVIOUS,
+    Measure.OVER_GOOD,
+    Measure.GOOD_ZSCORE,
+}
+"""Measures that all say that the amount is unusual, whichever entity they are of."""
 
 CATALOGUE: dict[Measure, Entry] = {
     Measure.VALUE: _row("{field}", "{field} is {raw}"),

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from fraudsieve.features.catalogue import CATALOGUE, OPAQUE, Measure
+from fraudsieve.features.catalogue import AGAINST_USUAL, CATALOGUE, OPAQUE, Measure
 from fraudsieve.features.layout import MOST_PARTS, WINDOWS
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.feature import Feature
@@ -169,6 +169,7 @@ def describe(spec: Spec, plan: Plan) -> list[Feature]:
                 "+".join(_parts(plan, recipe)) or own_group,
                 plan.levels.get(recipe.field) if measure is Measure.VALUE else None,
                 opaque=measure in OPAQUE,
+                theme="unusual amount" if measure in AGAINST_USUAL else "",
             )
         )
     return features + list(_sequence(plan, features))

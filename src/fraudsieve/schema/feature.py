@@ -26,3 +26,11 @@ class Feature(msgspec.Struct, frozen=True, omit_defaults=True):
     lag: int = 0
     opaque: bool = False
     """Whether its value tells an analyst less than most."""
+    theme: str = ""
+
+    @property
+    def topic(self) -> tuple[str, str]:
+        """Features of one topic say much the same: those of a theme, or an entity's of a family."""
+        if self.theme:
+            return "theme", self.theme
+        return self.family, self.name if self.family == "row" else self.group

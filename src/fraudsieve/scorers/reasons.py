@@ -18,12 +18,11 @@ _OPAQUE_WEIGHT = 0.2
 
 
 class Reasons:
-    """Features of one topic, such as a customer's amount windows, say much the same thing.
-    So topics compete with their summed contributions, and each speaks through its largest."""
+    """Topics compete with their summed contributions, and each speaks through its largest."""
 
     def __init__(self, features: Sequence[Feature], phrases: Sequence[Phrase]) -> None:
         self._phrases = phrases
-        topics = [(f.family, f.name if f.family == "row" else f.group) for f in features]
+        topics = [feature.topic for feature in features]
         numbers = {topic: number for number, topic in enumerate(dict.fromkeys(topics))}
         self._topics = np.array([numbers[topic] for topic in topics], np.int64)
         self._clarity = np.array([_OPAQUE_WEIGHT if f.opaque else 1.0 for f in features])

@@ -37,7 +37,7 @@ def fit(task: Task) -> Fitted:
 
 def _odds(features: list[Feature]) -> Floats:
     """Each row feature is cut as often as a whole family of an entity's features."""
-    topics = [(f.family, f.name if f.family == "row" else f.group) for f in features]
+    topics = [feature.topic for feature in features]
     odds = np.array([1 / topics.count(topic) for topic in topics])
     for column, feature in enumerate(features):
         if feature.family != "row" and any(part in feature.name for part in _DRIFTING):
