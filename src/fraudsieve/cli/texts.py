@@ -25,10 +25,10 @@ def declare(add: AddCommand) -> None:
 
 
 def _read(given: Namespace) -> tuple["pl.DataFrame", "pl.Series"]:
-    from fraudsieve.tables import read_raw
     from fraudsieve.tables.names import matches, no_such_column
+    from fraudsieve.tables.sources import read_to_rewrite
 
-    table = read_raw(given.file, given.sheet)
+    table = read_to_rewrite(given.file, given.sheet)
     name = matches([given.column], table.columns).get(given.column)
     if name is None:
         raise no_such_column(str(given.file), given.column, table.columns, "for --column")

@@ -8,7 +8,7 @@ import polars as pl
 from fraudsieve.schema.records import FAILED, ID, LABEL_TIME, TIME
 from fraudsieve.schema.spec import Column, Spec
 from fraudsieve.tables.cells import Parsed, as_text
-from fraudsieve.tables.keys import category, identifier, key, long_identifier, texts
+from fraudsieve.tables.keys import category, identifier, key, long_identifier, prose, texts
 from fraudsieve.tables.moments import clock_for, joined, repeats_an_hour, second_pass
 from fraudsieve.tables.numbers import A_CARD, CARD_SIZED, currencies, holds_card, numbers
 from fraudsieve.tables.sources import Raw
@@ -68,6 +68,8 @@ def _parse(spec: Spec, whole: bool, target: str, cells: pl.Series) -> Parsed:
         return _numbers(cells, column)
     if column.kind == "time":
         return clock_for(spec, target).moments(cells)
+    if target in spec.text:
+        return texts(cells, prose)
     return texts(cells, key if column.kind == "key" else category)
 
 

@@ -23,6 +23,7 @@ HEAD_BYTES = 2**20
 _BATCH = 50_000
 _FLOAT = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,11})(?:\.[0-9]+)?(?:[eE]-[0-9]+)?)?").fullmatch
 _PROVES_POINT = re.compile(r"\.(?:[1-9]|[0-9][1-9]|[0-9]{3,}[1-9])$").search
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
 
 def read_delimited(name: str, data: bytes, verbatim: bool) -> Page:
@@ -111,6 +112,9 @@ def _survey(name: str, data: bytes) -> tuple[str, list[list[str]], int]:
     heads = {mark: list(islice(_rows(data, mark), HEAD_ROWS)) for mark in SEPARATORS}
     headers = {mark: find_header(rows) for mark, rows in heads.items()}
     separator = max(SEPARATORS, key=lambda mark: headers[mark][1])
+    if headers[separator][0]:  # a mark that parts every row alike, the first too, is not in a memo
+        even = (m for m, rows in heads.items() if len({len(row) for row in rows if row}) == 1)
+        separator = next((mark for mark in even if headers[mark][1]), separator)
     if not any(map(any, heads[separator])):
         raise InputError(f"{name} is empty; export it again.")
     index = headers[separator][0]

@@ -11,7 +11,7 @@ from fraudsieve.tables.cards import check_secret
 from fraudsieve.tables.cells import Unreadable, shown, spell
 from fraudsieve.tables.columns import BLANK, other_currency
 from fraudsieve.tables.json_lines import flatten
-from fraudsieve.tables.keys import category, identifier, key, long_identifier
+from fraudsieve.tables.keys import category, identifier, key, long_identifier, prose
 from fraudsieve.tables.labels import Labeller
 from fraudsieve.tables.moments import clock_for, join
 from fraudsieve.tables.names import plain
@@ -113,6 +113,8 @@ class EventParser:
             return _number_reader(column, name == self._spec.amount, bool(self._spec.currency))
         if column.kind == "time":
             return clock_for(self._spec, name).moment
+        if name in self._spec.text:
+            return _text_reader(prose)
         return _text_reader(key if column.kind == "key" else category)
 
 

@@ -59,6 +59,13 @@ def category(value: Any) -> str | None:
     return None if text in BLANKS else mask_text(text)
 
 
+def prose(value: Any) -> str | None:
+    """Free text of any length. A number at the cut goes whole, as it may be part of a card's."""
+    if isinstance(value, str) and len(value) > LONGEST_VALUE:
+        value = value[:LONGEST_VALUE].rstrip("0123456789 -\u00a0")
+    return category(value)
+
+
 def readable(value: Any) -> str:
     """A category as it was written, for the names of classes."""
     text = mask_text(_written(value))
@@ -79,7 +86,7 @@ def texts(cells: pl.Series, scalar: Callable[[Any], str | None]) -> Parsed:
         if len(distinct) <= SAMPLE and texts(distinct, scalar).values.equals(distinct):
             return Parsed(text)
     untidy = _UNTIDY if scalar is long_identifier else f"{_UNTIDY}|{DIGIT_RUN}"
-    folds = scalar in (key, category)
+    folds = scalar in (key, category, prose)
     # One search of all the values together is several times quicker than one of each.
     lines = text.str.join("\n")
     codes = np.frombuffer(lines.cast(pl.Binary)[0], np.uint8)

@@ -7,8 +7,8 @@ MOST_CELLS = 1_000_000_000
 MOST_SHEET_CELLS = 50_000_000
 MOST_CLASSES = 50
 LONGEST_VALUE = 4_096
-"""Characters in a value that a model reads. A longer one breaks its row."""
-LONGEST_CELL = 131_072
+"""Characters in a value that a model reads. A longer one breaks its row; free text is cut."""
+LONGEST_CELL = 2**20
 """Characters in any cell. A longer one is nearly always an unclosed quote, and stops the file."""
 LARGEST_FILE = 4 * 2**30
 ALWAYS_UNPACKED = 256 * 2**20

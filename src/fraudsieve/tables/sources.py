@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -102,3 +102,14 @@ def gathered(found: Sequence[Page]) -> Raw:
 def read_raw(source: Source, sheet: str | None = None) -> pl.DataFrame:
     """The table with its cells as they were written: text, unless the format has types."""
     return load(source, sheet, verbatim=True).cells
+
+
+def read_to_rewrite(path: Path, sheet: str | None = None) -> pl.DataFrame:
+    """`read_raw`, keeping a row of totals, and the blanks of a table with a single column."""
+    found = [
+        replace(
+            page, ends=False, loose=page.loose and len({*page.cells.columns} - {ROW, FAULT}) > 1
+        )
+        for page in pages(path, sheet, verbatim=True)
+    ]
+    return gathered(found).cells
