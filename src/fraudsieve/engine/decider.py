@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,14 @@ def judge_under(model: Model, setup: Setup) -> tuple[Judge, Rulebook]:
     return judge, model.rulebook(setup.rules.values(), setup.lists)
 
 
+def _without_nan(sent: Mapping[str, Any]) -> dict[str, Any]:
+    """A row from pandas, where NaN is a blank, as it is in a frame that is scored."""
+    return {
+        name: None if isinstance(value, float | np.floating) and np.isnan(value) else value
+        for name, value in sent.items()
+    }
+
+
 class Decider:
     def __init__(
         self, model: Model, featurizer: Featurizer, *, observe: bool, events: int, position: int = 0
@@ -54,7 +63,9 @@ class Decider:
         self._pack = featurizer.encoder.packer()
         self._texts = [(t, self.fields.index(t.column), at) for t, at in featurizer.text_columns]
         self._reads_id = model.spec.id != "id" and "id" not in self.fields
-        self._ids = map(f"{now():x}-{secrets.token_hex(4)}-{{:x}}".format, count())
+        # Letters, since a long run of digits could pass for a card number when it is sent back.
+        prefix = "".join(secrets.choice(ascii_lowercase) for _ in range(16))
+        self._ids = map(f"{prefix}-{{}}".format, count())
         self._latest = -1 if model.spec.timing == "clock" else 2**63
         self._cells = np.zeros((1, featurizer.encoder.width), np.int64)
         self._buffer, self._numbers = self._cells.data, self._cells.view(np.float64)
@@ -63,7 +74,12 @@ class Decider:
 
     def parse(self, sent: Mapping[str, Any]) -> Event:
         """The event, with an id: its id column's, else its field "id", else a new one."""
-        event = self.parser.parse(sent)
+        try:
+            event = self.parser.parse(sent)
+        except InputError:
+            if not hasattr(sent, "items"):
+                raise
+            event = self.parser.parse(sent := _without_nan(sent))
         if event.time is not None and event.time > self._latest:
             self._check_time(event.time)
         if event.id is None:

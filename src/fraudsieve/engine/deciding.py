@@ -30,7 +30,11 @@ from fraudsieve.tables import mask_cards
 
 Answer = Decision | InputError
 
-_DIGITS = bytes(b"0"[0] if byte in b"0123456789" else byte for byte in range(256))
+_DIGIT_ENDS = b"0123456789" + bytes(range(0x90, 0x9A))
+"""The last byte of each digit in UTF-8, full-width ones included."""
+_DIGITS = bytes.maketrans(_DIGIT_ENDS, b"0" * len(_DIGIT_ENDS))
+_GAPS = rb" -\nrt" + bytes(byte for byte in range(0x80, 0x100) if byte not in _DIGIT_ENDS)
+"""Whatever JSON may spell a space of any kind or a dash with."""
 _encode = msgspec.json.Encoder(
     enc_hook=lambda value: value.item() if hasattr(value, "item") else str(value)
 ).encode
@@ -62,7 +66,7 @@ def _as_sent(sent: Mapping[str, Any]) -> str:
     try:
         text = _encode(sent if type(sent) is dict else dict(sent))
         # Without spaces and dashes a card is a run of digits. So is an ISO time, but a shorter one.
-        if b"0" * 13 in text.translate(_DIGITS, b" -\xc2\xa0"):
+        if b"0" * 13 in text.translate(_DIGITS, _GAPS):
             text = _encode(mask_cards(msgspec.json.decode(text)))
     except (TypeError, ValueError, OverflowError, RecursionError, msgspec.MsgspecError):
         raise InputError(

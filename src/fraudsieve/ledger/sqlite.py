@@ -33,6 +33,8 @@ class Sqlite(Database):
                     raise InputError(f"There is no ledger at {store}; check --store.")
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.touch(mode=0o600)
+            elif create and path.is_file() and not path.stat().st_size:
+                path.chmod(0o600)
             self._connection = sqlite3.connect(
                 path.resolve(),
                 timeout=0,

@@ -1,6 +1,7 @@
 """Errors as HTTP answers, and request bodies as values."""
 
 import json
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -41,7 +42,9 @@ def decode(body: bytes) -> Any:
     try:
         return msgspec.json.decode(body)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        try:  # The slower reader takes NaN and Infinity, so that the refusal can name their field.
-            return json.loads(body)
+        # The slower reader takes NaN and Infinity, so that the refusal can name their field. As a
+        # float, NaN would pass for the blank that pandas means by it.
+        try:
+            return json.loads(body, parse_constant=Decimal)
         except (ValueError, RecursionError):
             raise RefusalError(400, f"The body is not valid JSON ({error}).") from None

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import tempfile
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -57,7 +58,9 @@ def mask_cards(value: Any) -> Any:
 
 def _masked(value: Any) -> Any:
     if isinstance(value, str):
-        return mask_text(value)
+        # As a key is read: wide digits, thin spaces and doubled spaces do not hide a card.
+        plain = " ".join(unicodedata.normalize("NFKC", value).split())
+        return value if (masked := mask_text(plain)) == plain else masked
     if isinstance(value, int | float):
         if SMALLEST <= value < 10**LONGEST and value % 1 == 0 and is_card(str(int(value))):
             return _token(str(int(value)))
@@ -99,7 +102,7 @@ def _mask_run(run: re.Match[str]) -> str:
                 pieces += [text[done : first.start()], _token(digits)]
                 done = last.end()
                 break
-            if len(last[0]) < 4:
+            if len(last[0]) < 4 or len(digits) >= LONGEST:
                 break
     return "".join(pieces) + text[done:]
 
