@@ -161,7 +161,7 @@ def test_a_model_in_shadow_gets_the_figures_that_it_would_have_had(
     assert_audited(store, len(future))
 
 
-def test_verdicts_follow_the_evidence():
+def test_verdicts_follow_the_evidence(model):
     random = np.random.default_rng(0)
     truth = (random.random(5000) < 0.03).astype(np.int64)
 
@@ -174,5 +174,8 @@ def test_verdicts_follow_the_evidence():
     assert compare(truth, amounts, strong, weak).verdict == "worse"
     assert compare(truth, amounts, weak, weak).verdict == "no worse"
     assert compare(truth * (truth.cumsum() < 10), amounts, weak, strong) is None
+    eager = replace(strong, actions=(strong.probabilities[:, 1] > 0.15) * 1)
+    assert "thresholds stop" in retraining.overreach(compare(truth, amounts, weak, eager), model)
+    assert retraining.overreach(compare(truth, amounts, weak, strong), model) is None
     gains = [compare(truth, amounts, answers(2), answers(2)).gain for _ in range(10)]
     assert sum(gain.low <= 0 <= gain.high for gain in gains) >= 9

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fraudsieve.engine.changes import serving_model, stage
+from fraudsieve.evaluation.assessment import percent
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
 from fraudsieve.operations import shadow
@@ -16,6 +17,7 @@ from fraudsieve.operations.comparison import FEWEST, Comparison, compare
 from fraudsieve.operations.history import History, gather
 from fraudsieve.operations.monitor import silence
 from fraudsieve.operations.truth import Hindsight
+from fraudsieve.policy.choice import DEFAULT_REVIEW_RATE
 from fraudsieve.schema.arrays import Ints
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.records import NORMAL, UNLABELLED
@@ -28,7 +30,7 @@ _TESTED_SHARE, _WANTED_FRAUDS, _MOST_TESTED = 1 / 3, 30, 200_000
 @dataclass(frozen=True)
 class Retraining:
     """`comparison` is None if the rows that the serving model never saw hold too few frauds.
-    `doubt` says why the labels cannot be trusted, if they cannot."""
+    `doubt` says what a person should look at before it serves, whatever the verdict."""
 
     model: Model
     comparison: Comparison | None
@@ -64,7 +66,21 @@ def retrain(
     alarm = silence(ledger, serving)
     comparison = _trial(ledger, serving, history, head, progress)
     model = train_on(history.data, progress, search=False)
-    return Retraining(model, comparison, alarm.message if alarm else None)
+    return Retraining(model, comparison, alarm.message if alarm else overreach(comparison, model))
+
+
+def overreach(comparison: Comparison | None, model: Model) -> str | None:
+    """A better ranking says nothing of thresholds, which may stop far more good customers."""
+    if comparison is None:
+        return None
+    old, new = comparison.serving.good_stopped, comparison.candidate.good_stopped
+    capacity = model.spec.review_rate or DEFAULT_REVIEW_RATE
+    if not (old and new and new.low > max(old.high, capacity)):
+        return None
+    return (
+        f"Its thresholds stop {percent(new.value)} of good transactions, which is more than the "
+        f"serving model's {percent(old.value)} and than a review rate of {percent(capacity)}."
+    )
 
 
 def install(ledger: Ledger, retraining: Retraining, *, promote: bool, who: str = "") -> bool:
