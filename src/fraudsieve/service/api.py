@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from typing import Any, cast
+from urllib.parse import unquote
 
 import msgspec
 from litestar import Litestar, Request, Response, Router, get, post
@@ -60,7 +61,7 @@ def _feedback(kind: type[Feedback], sent: Any, who: str) -> Feedback | InputErro
         if name not in sent:
             return InputError(f"{name} is missing; send it with every request.", name)
     try:
-        return msgspec.convert(sent | {"who": f"key {who}"}, kind)
+        return msgspec.convert(sent | {"who": f"key {who}", "note": sent.get("note") or ""}, kind)
     except (msgspec.ValidationError, UnicodeError):
         return InputError("note must be text.", "note")
 
@@ -87,7 +88,9 @@ async def decide_batch(request: Incoming) -> list[Any]:
 @get("/v1/decisions/{identity:path}")
 async def stored_decision(request: Incoming) -> dict[str, Any]:
     _allowed(request, "read")
-    identity = request.path_params["identity"].removeprefix("/")
+    # The router's own parameter loses doubled and last slashes, which would name another id.
+    written = request.scope["raw_path"].decode(errors="replace").partition("/decisions/")[2]
+    identity = unquote(written)
     case = msgspec.to_builtins(await asyncio.to_thread(_runtime(request).case, identity))
     return dict(case.pop("decision") | case)
 

@@ -1,7 +1,9 @@
 """POST /v1/decisions as a bare ASGI route. A framework would cost as much as the decision."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
@@ -19,6 +21,7 @@ App = Callable[[Any, Any, Any], Awaitable[None]]
 
 PATH = "/v1/decisions"
 FAULT = Problem(500, "The service has a fault, which is in its log; nothing was recorded.")
+_DISCARD_SECONDS = 2
 _JSON = [(b"content-type", b"application/json")]
 _OK = {"type": "http.response.start", "status": 200, "headers": _JSON}
 _encode = msgspec.json.Encoder().encode
@@ -32,9 +35,18 @@ async def read_body(receive: Receive, limit: int) -> bytes:
             raise RefusalError(400, "The connection closed before the body ended.")
         body += message.get("body", b"")
         if len(body) > limit:
+            await _discard_rest(receive, message)
             raise too_large(limit)
         more = message.get("more_body", False)
     return body
+
+
+async def _discard_rest(receive: Receive, message: Message) -> None:
+    """Many clients read no answer until they have sent everything, and would see a broken pipe."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_DISCARD_SECONDS):
+            while message.get("more_body"):
+                message = await receive()
 
 
 def with_hot_route(runtime: Runtime, rest: App) -> App:

@@ -12,16 +12,21 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from granian.constants import Interfaces
 from granian.server.embed.asyncio import Server
 
+from fraudsieve.console import process, routes
+from fraudsieve.console.accounts import ADMIN, first_login
 from fraudsieve.engine.engine import Engine
 from fraudsieve.ledger.keys import add_key, all_keys
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
+from fraudsieve.operations.webhook import Webhook, sending
 from fraudsieve.schema.errors import ConflictError, InputError
 from fraudsieve.service.access import key_from_environment
 from fraudsieve.service.api import create_app
@@ -35,6 +40,10 @@ else:
 
 MOST_WORKERS = 64
 _CONNECTIONS = 8192
+_OPENING_SECONDS = 0.1
+"""Granian opens its socket on the turn of the loop that follows its start-up hook."""
+_STOP_SECONDS = 6
+"""How long a stop waits for open requests: longer than a wait for the ledger's lock."""
 log = logging.getLogger("fraudsieve")
 
 
@@ -59,7 +68,7 @@ def serve(model: Model, settings: Settings, say: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. `say` gets what a person must see, such as a first key."""
     if not 1 <= settings.workers <= MOST_WORKERS:
         raise InputError(f"--workers must be from 1 to {MOST_WORKERS}.")
-    address = _free_address(settings)
+    address, webhook = _free_address(settings), Webhook.from_environment()
     engine = Engine(model, settings.store, observe=settings.observe)
     if engine.model.version != model.version:
         say(
@@ -69,15 +78,32 @@ def serve(model: Model, settings: Settings, say: Callable[[str], None]) -> None:
     del model  # its stored history is in the ledger now
     if key := _first_key(settings.store):
         say(f"Your API key, shown only this once: {key}")
-    spawn = multiprocessing.get_context("spawn")
-    others = [
-        spawn.Process(target=_work, args=(settings, address)) for _ in range(settings.workers - 1)
-    ]
-    for worker in others:
-        worker.start()
-    say(f"Serving on {settings.url}{', observing only' * settings.observe}. The API is at /docs.")
+    if password := first_login(settings.store):
+        say(f"Log in to {settings.url} as {ADMIN}. The password, shown only this once: {password}")
+    with sending(settings.store, webhook), process.running(settings.store, log_as_json) as console:
+        _run_workers(engine, settings, address, console, say)
+
+
+def _run_workers(
+    engine: Engine,
+    settings: Settings,
+    address: str,
+    console: process.Door,
+    say: Callable[[str], None],
+) -> None:
+    spawn, arguments = multiprocessing.get_context("spawn"), (settings, address, console)
+    others: list[BaseProcess] = []
+
+    def listening() -> None:
+        for _ in range(settings.workers - 1):
+            worker = spawn.Process(target=_work, args=arguments)
+            worker.start()
+            others.append(worker)
+        observing = ", observing only" * settings.observe
+        say(f"Serving on {settings.url}{observing}. The API is at /docs.")
+
     try:
-        run(_run(engine, settings, address))
+        run(_run(engine, *arguments, listening))
     finally:
         for worker in others:
             worker.terminate()
@@ -111,15 +137,22 @@ def _first_key(store: str) -> str | None:
             return None
 
 
-def _work(settings: Settings, address: str) -> None:
-    run(_run(Engine(None, settings.store, observe=settings.observe), settings, address))
+def _work(settings: Settings, address: str, console: process.Door) -> None:
+    run(_run(Engine(None, settings.store, observe=settings.observe), settings, address, console))
 
 
-async def _run(engine: Engine, settings: Settings, address: str) -> None:
+async def _run(
+    engine: Engine,
+    settings: Settings,
+    address: str,
+    console: process.Door,
+    listening: Callable[[], None] | None = None,
+) -> None:
+    """Only the first worker has `listening`, which it calls once the port is its own."""
     log_as_json()
     runtime, loop = Runtime(engine, settings.store), asyncio.get_running_loop()
     server: Any = Server(
-        create_app(runtime),
+        create_app(runtime, [routes.router(console, lambda: runtime.metrics.latencies)]),
         address=address,
         port=settings.port,
         interface=Interfaces.ASGINL,
@@ -128,17 +161,32 @@ async def _run(engine: Engine, settings: Settings, address: str) -> None:
         backpressure=_CONNECTIONS,
         log_enabled=False,
     )
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: loop.call_soon_threadsafe(server.stop))
-    if parent := multiprocessing.parent_process():
-        loop.add_reader(
-            parent.sentinel, lambda: (loop.remove_reader(parent.sentinel), server.stop())
-        )
+    parent, patience = multiprocessing.parent_process(), asyncio.timeout(None)
+
+    def stop() -> None:
+        if parent:
+            loop.remove_reader(parent.sentinel)
+        server.stop()
+        with suppress(RuntimeError):  # it has run out already
+            patience.reschedule(patience.when() or loop.time() + _STOP_SECONDS)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    if parent:
+        loop.add_reader(parent.sentinel, stop)
     gc.collect()
     gc.freeze()  # what start-up made lives for ever, and walking it would stall requests
-    log.info("started", extra={"url": settings.url})
     try:
-        await server.serve()
+        if listening:
+            _free_address(settings)  # another service may have taken it during the replay
+            server.on_startup(lambda: loop.call_later(_OPENING_SECONDS, listening))
+        log.info("started", extra={"url": settings.url})
+        with suppress(TimeoutError):
+            async with patience:
+                await server.serve()
     finally:
+        if patience.expired():
+            log.warning("stalled connections dropped")
+            loop.set_exception_handler(lambda *_: None)  # Granian would report its cancelled worker
         await runtime.close()
         log.info("stopped")
