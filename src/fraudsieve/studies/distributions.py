@@ -74,17 +74,25 @@ def histogram(title: str, reading: str, scale: Scale, groups: Mapping[str, Float
 
 
 def violins(title: str, by: str, scale: Scale, groups: Mapping[str, Floats]) -> Spreads:
-    spreads, centres = [], (scale.edges[:-1] + scale.edges[1:]) / 2
+    spreads = []
     for name, values in groups.items():
         if len(known := finite(values)):
-            width = gaussian_filter1d(scale.shares(known), len(centres) / 36, mode="constant")
+            at, width = _outline(scale, known)
             box = scale.clipped(np.percentile(known, PERCENTILES)).tolist()
-            spreads.append(Spread(name, box, centres.tolist(), (width / width.max()).tolist()))
+            spreads.append(Spread(name, box, at.tolist(), (width / width.max()).tolist()))
     reading = (
         "The shape is wider where values are commoner. The dot is the median, the box holds the "
         "middle half, and the line runs from the 1st to the 99th percentile."
     )
     return Spreads(title, reading, scale.axis, by, spreads)
+
+
+def _outline(scale: Scale, values: Floats) -> tuple[Floats, Floats]:
+    """A few whole numbers stay blocks, because a smooth shape would invent values between them."""
+    edges, shares = scale.edges, scale.shares(values)
+    if len(shares) < _BINS / 2:
+        return np.repeat(edges, 2)[1:-1], np.repeat(shares, 2)
+    return (edges[:-1] + edges[1:]) / 2, gaussian_filter1d(shares, 0.8, mode="constant")
 
 
 def grouped(column: pl.Series) -> dict[str, Mask]:

@@ -24,6 +24,7 @@ class Run(msgspec.Struct, frozen=True):
     """Doubles, for each row: its probabilities, its action and the amount at stake."""
     classes: int
     ranked: bool
+    emphasis: tuple[float, ...]
     costs: dict[str, float]
     doubts: dict[str, str]
     notes: list[str]

@@ -7,9 +7,11 @@ from typing import Final
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from fraudsieve.evaluation import scorecard
 from fraudsieve.evaluation.assessment import Assessment, assess
+from fraudsieve.evaluation.confusion import class_figures
 from fraudsieve.evaluation.folds import has_both_kinds
 from fraudsieve.evaluation.intervals import Estimate
 from fraudsieve.evaluation.metrics import card_precision
@@ -49,24 +51,31 @@ def defined(values: Floats) -> Floats:
 
 
 def make_result(data: Dataset, folds: Sequence[Split], runs: Sequence[Run], cards: int) -> Result:
-    by_fold = [_figures(data, fold.test, run, cards) for fold, run in zip(folds, runs, strict=True)]
+    tests = [_assess(data, fold.test, run) for fold, run in zip(folds, runs, strict=True)]
+    by_fold = [_figures(data, *each, cards) for each in zip(folds, runs, tests, strict=True)]
     rows = np.concatenate([fold.test for fold in folds])
-    together = Run(
-        b"".join(run.packed for run in runs), runs[0].classes, runs[0].ranked, {}, {}, []
+    together = replace(runs[0], packed=b"".join(run.packed for run in runs))
+    # Each fold has its own emphasis, so its predicted classes are added up and not made again.
+    confusion = np.sum([test.confusion for test in tests], axis=0)
+    per_class = class_figures(confusion, tests[0].classes)
+    pooled = replace(
+        _assess(data, rows, together), confusion=confusion.tolist(), per_class=per_class
     )
     costs = {name: [run.costs[name] for run in runs if name in run.costs] for name in COSTS}
     is_fraud = np.asarray(data.labels[rows] > NORMAL, np.float64)
     return Result(
         {name: np.array([figures[name] for figures in by_fold]) for name in by_fold[0]},
         len(rows) / sum(len(fold.train) + len(fold.validation) for fold in folds),
-        _assess(data, rows, together),
+        pooled,
         regression(_scores(together), is_fraud),
         {name: float(np.median(values)) if values else None for name, values in costs.items()},
     )
 
 
-def _figures(data: Dataset, rows: Ints, run: Run, cards: int) -> dict[str, float]:
-    spec, test = data.spec, _assess(data, rows, run)
+def _figures(
+    data: Dataset, fold: Split, run: Run, test: Assessment, cards: int
+) -> dict[str, float]:
+    spec, rows = data.spec, fold.test
     card = scorecard.scorecard(test)
     if len(test.classes) < len(spec.classes):
         card |= dict.fromkeys(scorecard.OF_EVERY_CLASS)  # a rank tells only normal from the rest
@@ -83,7 +92,14 @@ def _assess(data: Dataset, rows: Ints, run: Run) -> Assessment:
     spec, (probabilities, actions, amounts) = data.spec, run.unpack()
     at_stake, truth = amounts if spec.amount else None, data.labels[rows]
     return assess(
-        truth, probabilities, actions, at_stake, spec.classes, seed=spec.seed, ranked=run.ranked
+        truth,
+        probabilities,
+        actions,
+        at_stake,
+        spec.classes,
+        seed=spec.seed,
+        ranked=run.ranked,
+        emphasis=run.emphasis,
     )
 
 

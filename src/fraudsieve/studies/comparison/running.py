@@ -87,4 +87,5 @@ def _run(stage: Stage, trial: Trial, doubts: dict[str, str], notes: list[str], w
         files, memory = footprint(judge.scorer, x)
         costs |= {FILES: files / 1e3, MEMORY: memory / 1e6}
     packed = np.column_stack([probabilities, actions, amounts]).tobytes()
-    return Run(packed, probabilities.shape[1], judge.calibration.ranked, costs, doubts, notes)
+    ranked, emphasis = judge.calibration.ranked, judge.calibration.emphasis
+    return Run(packed, probabilities.shape[1], ranked, emphasis, costs, doubts, notes)

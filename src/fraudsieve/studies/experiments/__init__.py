@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from fraudsieve.evaluation.splits import Split, split_rows
+from fraudsieve.evaluation.splits import Split
 from fraudsieve.report.document import Document
 from fraudsieve.schema.arrays import Ints
 from fraudsieve.schema.errors import InputError
@@ -72,7 +72,7 @@ def study(
     progress("Reading", 0)
     data = read_labelled(table, given, [trainer])
     check_columns(data.spec, segment, "--segment")
-    whole = split_rows(data.usable, data.times, data.labels, data.spec)
+    whole = data.split(supervised=True)
     split = _sampled(data, whole, rows)
     progress("Checking columns", 0)
     screening = choose_columns(data, split, progress, search=not given.columns)

@@ -70,7 +70,8 @@ def over_time(view: View) -> Section:
         frame = pl.DataFrame({"period": period, "value": view.data.records[name]})
         medians = frame.group_by("period").median().sort("period")["value"].to_numpy()
         reading = f"The median in each {each}. A step or a drift will age a model quickly."
-        y = Axis(f"Median {name}", limits=(0 if np.all(medians > 0) else None, None))
+        from_zero = (0, 1.15 * float(medians.max())) if np.all(medians > 0) else (None, None)
+        y = Axis(f"Median {name}", limits=from_zero)
         charts.append(Lines(f"{name} over time", reading, axis, y, [line(y.label, medians)]))
     return Section("Over time", charts=charts)
 
