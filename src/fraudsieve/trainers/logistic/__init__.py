@@ -31,7 +31,7 @@ SELECTION_ROWS = 20_000
 class Settings(msgspec.Struct, frozen=True):
     terms: Annotated[int, msgspec.Meta(ge=1, le=200)] = 30
     inflation: Annotated[float, msgspec.Meta(gt=1)] = 5.0
-    penalty: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 0.1
+    penalty: Annotated[float, msgspec.Meta(ge=1e-3, le=1e9)] = 0.1
 
 
 def fit(task: Task) -> Fitted:
