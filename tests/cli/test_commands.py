@@ -74,6 +74,7 @@ def test_a_failed_score_leaves_the_output_whole(run, tmp_path, model_dir, future
         "earlier",
     )
     assert "is an input too" in run("score", model_dir, "new.csv", "--out", "new.csv")[1]
+    assert "part of a model" in run("score m new.csv --out", model_dir / "history.parquet")[1]
 
 
 def test_a_ledger_from_ingest_to_export(run, model_dir, future, store):

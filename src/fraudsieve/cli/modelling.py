@@ -12,7 +12,6 @@ from fraudsieve.cli.flags import (
     training_flags,
 )
 from fraudsieve.schema.errors import InputError
-from fraudsieve.schema.records import ACTIONS
 
 
 def declare(add: AddCommand) -> None:
@@ -26,6 +25,9 @@ def declare(add: AddCommand) -> None:
     add_model(parser)
     add_files(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".csv or .parquet")
+    rules = parser.add_mutually_exclusive_group()
+    rules.add_argument("--rules", type=Path, metavar="FILE", help="apply its rules and lists")
+    rules.add_argument("--store", metavar="LEDGER", help="apply its rules, lists and thresholds")
 
     parser = command(add, "evaluate", evaluate)
     add_model(parser)
@@ -56,27 +58,31 @@ def train(given: Namespace) -> None:
 def score(given: Namespace) -> None:
     """Write a score, an action and reasons for each row."""
     from fraudsieve.cli import screen
-    from fraudsieve.model import scoring
+    from fraudsieve.model.directory import is_model_file
     from fraudsieve.model.model import load
-    from fraudsieve.tables import check_output, read, write
+    from fraudsieve.model.streaming import score_files
+    from fraudsieve.tables import check_output
 
     check_output(given.out)
     if given.out.resolve() in [Path(file).resolve() for file in given.files]:
         raise InputError(f"{given.out} is an input too, and would be lost; choose another --out.")
+    if is_model_file(given.out):
+        raise InputError(f"{given.out} is a part of a model; choose another --out.")
     with screen.progress_bar() as progress:
-        model = load(given.model_dir)
-        progress("Reading", 0)
-        table = read(given.files, model.spec)
-        scores = scoring.score(model, table, progress)
-        write(scores, given.out)
-    for note in table.notes:
+        model, rulebook = load(given.model_dir), None
+        if given.rules or given.store:
+            from fraudsieve.operations.rulefile import governed
+
+            model, rulebook = governed(model, given.rules, given.store)
+        outcome = score_files(model, given.files, given.out, rulebook, progress)
+    for note in outcome.notes:
         screen.say(note)
-    for cause, count in table.causes().items():
+    for cause, count in outcome.causes.items():
         screen.say(
             f"Sent {count:,} unreadable row{'s' * (count > 1)} to review: {cause}.", "yellow"
         )
-    counts = ", ".join(f"{(scores['action'] == action).sum():,} {action}" for action in ACTIONS)
-    screen.say(f"Wrote {len(scores):,} rows to {given.out}: {counts}.")
+    counts = ", ".join(f"{rows:,} {action}" for action, rows in outcome.actions.items())
+    screen.say(f"Wrote {sum(outcome.actions.values()):,} rows to {given.out}: {counts}.")
 
 
 def evaluate(given: Namespace) -> None:

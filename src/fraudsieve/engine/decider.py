@@ -72,6 +72,16 @@ class Decider:
         self._amount = self._numbers[0, AMOUNT_CELL : AMOUNT_CELL + 1]
         self._row = np.zeros((1, featurizer.width), np.float32)
 
+    def warm_up(self) -> None:
+        """Load, or compile, what a first decision would otherwise wait for."""
+        blank = Event(None, 0, [None] * len(self.fields))
+        self.featurizer.history().add(self.encode([blank], [0]), self._row)
+        self._add_texts([blank], self._row)
+        probabilities, actions = self.judge.decide(self._row, self._amount)
+        self.judge.explain(
+            self._row, probabilities, actions + BLOCK, EventFields([blank], self.fields)
+        )
+
     def parse(self, sent: Mapping[str, Any]) -> Event:
         """The event, with an id: its id column's, else its field "id", else a new one."""
         try:

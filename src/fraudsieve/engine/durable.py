@@ -69,6 +69,7 @@ class Durable:
     def decide_many(self, many: Sequence[Mapping[str, Any]]) -> list[Answer]:
         reader = self.decider
         early = read_requests(reader, many)
+        reader.history.make_room(len(many))  # now, while no other writer is kept waiting
 
         def decide(follower: Follower) -> list[Answer]:
             read = early if follower.decider is reader else read_requests(follower.decider, many)

@@ -19,6 +19,7 @@ class Follower:
         self.seq, position = replay_start(ledger, featurizer, clock)
         room = (head - self.seq) * 3 // 2
         self.decider = Decider(model, featurizer, observe=observe, events=room, position=position)
+        self.decider.warm_up()
         self.used = model.judge.scorer.used().nonzero()[0]
         self.setup = ledger.setup()
         self.erased = self.setup.erased

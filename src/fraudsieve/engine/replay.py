@@ -111,7 +111,7 @@ def stretches(ledger: Ledger, featurizer: Featurizer, after: int, until: int) ->
     had live. Audits, backtests and models in shadow all read the past through this."""
     first = ledger.after(max(after - 1, 0), 1)
     seq, position = replay_start(
-        ledger, featurizer, first[0].clock if after and first else layout.NEVER
+        ledger, featurizer, first[0].clock - 1 if after and first else layout.NEVER
     )
     history = featurizer.history(0, position)
     for entries in ledger.blocks(min(seq, after), after):

@@ -25,6 +25,7 @@ class Transient:
         self._stored = model.history
         featurizer = model.featurizer_for(None)
         self.decider = Decider(model, featurizer, observe=observe, events=2 * len(self._stored))
+        self.decider.warm_up()
         featurizer.absorb(self.decider.history, self._stored)
         self._stored_until: int = self._stored[TIME][-1] if len(self._stored) else -(2**63)
         self._answered: OrderedDict[str | None, tuple[int, Event, Decision]] = OrderedDict()

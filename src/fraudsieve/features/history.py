@@ -84,7 +84,7 @@ class History:
             amendments = amendments[np.argsort(amendments["before"], kind="stable")]
         while len(cells):
             count = min(len(cells), CHUNK)
-            self._make_room(count)
+            self.make_room(count)
             rows = np.empty((count, self.wiring.width), np.float32) if out is None else out[:count]
             chunk = cells[:count]
             count = take_in(self._log, self.wiring.own, chunk, chunk.view(np.float64), rows)
@@ -173,7 +173,8 @@ class History:
         self._log.events["time"][event] = max(time, self.clock)
         rebuild(self._log, self._state, event, self._size)
 
-    def _make_room(self, count: int) -> None:
+    def make_room(self, count: int) -> None:
+        """`add` does this itself. Calling it first moves the pause, if one is due, to now."""
         if self._headroom >= count:
             return
         if self._size + count > len(self._log.events):

@@ -1,7 +1,7 @@
 """The ledger's tables, and their format version."""
 
 from fraudsieve.ledger.database import Database
-from fraudsieve.ledger.records import CHANGE, ERASED
+from fraudsieve.ledger.records import CHANGE, ERASED, LABELLED
 from fraudsieve.schema.errors import InputError
 
 FORMAT = 1
@@ -15,6 +15,7 @@ CREATE TABLE log (
 );
 CREATE INDEX log_by_id ON log {{by_equality}} (id);
 CREATE INDEX log_changes ON log (seq) WHERE kind = {CHANGE};
+CREATE INDEX log_labels ON log (seq) WHERE kind = {LABELLED};
 CREATE INDEX log_erased ON log (seq) WHERE kind = {ERASED};
 
 CREATE TABLE decisions (

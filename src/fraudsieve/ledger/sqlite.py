@@ -64,7 +64,10 @@ class Sqlite(Database):
                 busy = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
                 if not busy or time.monotonic() > deadline:
                     kind = BusyError if busy else UnavailableError
-                    raise kind(f"The ledger {self.name} cannot be used: {error}.") from error
+                    fix = "retry" if busy else "check --store and the space on its disk"
+                    raise kind(
+                        f"The ledger {self.name} cannot be used ({error}); {fix}."
+                    ) from error
             time.sleep(_POLL_SECONDS)
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:

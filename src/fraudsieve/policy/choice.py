@@ -56,13 +56,16 @@ def rank_policy(spec: Spec) -> Policy:
     """The policy for ranks: review the most unusual rows, and never block."""
     if spec.review_cost is not None or spec.false_block_cost is not None:
         raise InputError("A rank cannot be weighed against costs; pass --review-rate instead.")
-    return Policy(1 - (DEFAULT_REVIEW_RATE if spec.review_rate is None else spec.review_rate))
+    return Policy(1 - _review_rate(spec), ranked=True)
+
+
+def _review_rate(spec: Spec) -> float:
+    return DEFAULT_REVIEW_RATE if spec.review_rate is None else spec.review_rate
 
 
 def _capacity(priorities: Floats, spec: Spec) -> float:
     """The lowest threshold that keeps reviews within the rate, ties included."""
-    rate = DEFAULT_REVIEW_RATE if spec.review_rate is None else spec.review_rate
-    reviews = int(rate * len(priorities))
+    reviews = int(_review_rate(spec) * len(priorities))
     return max(float(np.sort(priorities)[::-1][reviews]), 0.0) if reviews < len(priorities) else 0.0
 
 

@@ -30,6 +30,8 @@ class Policy(msgspec.Struct, frozen=True, dict=True):
     false_block_cost: float | None = None
     typical_amount: float | None = None
     ordered: bool = True
+    ranked: bool = False
+    """Whether the scores are ranks, and not probabilities."""
 
     @cached_property
     def _terms(self) -> np.ndarray:
@@ -53,7 +55,7 @@ class Policy(msgspec.Struct, frozen=True, dict=True):
         _act(self._terms, probabilities, amounts, np.empty(len(amounts), np.int64), priorities)
         return priorities
 
-    def describe(self, *, ranked: bool = False) -> str:
+    def describe(self) -> str:
         if self.typical_amount is None:
             review = f"Review scores above {self.review_above:.3g}."
         else:
@@ -61,7 +63,7 @@ class Policy(msgspec.Struct, frozen=True, dict=True):
         if self.false_block_cost is not None:
             return f"{review} Otherwise block where that is expected to cost less than allowing."
         if self.block_from is None:
-            if ranked:
+            if self.ranked:
                 return f"{review} Never block: the score is a rank of how unusual a row is."
             return f"{review} Never block: validation showed no score that is nearly always fraud."
         return f"{review} Block from a probability of fraud of {self.block_from:.3g}."

@@ -22,4 +22,4 @@ class ConflictError(InputError):
 
 
 class UnavailableError(InputError):
-    """The ledger cannot be read or written just now. Nothing was decided, so retrying is safe."""
+    """The ledger cannot be read or written just now. Retrying with the same id is safe."""

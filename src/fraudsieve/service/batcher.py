@@ -87,9 +87,9 @@ def _attempt(work: Work, jobs: list[_Job]) -> list[Sequence[Any] | Exception]:
         results = work([item for job in jobs for item in job.items])
     except InputError as error:
         log.error("commit failed", extra={"cause": str(error)})
-        return [
-            UnavailableError("The ledger cannot be written; nothing was recorded, so retry.")
-        ] * len(jobs)
+        return [UnavailableError("The ledger cannot be written; retry with the same id.")] * len(
+            jobs
+        )
     except Exception as error:
         if len(jobs) > 1:
             return [result for job in jobs for result in _attempt(work, [job])]

@@ -20,7 +20,7 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Any, Any, Any], Awaitable[None]]
 
 PATH = "/v1/decisions"
-FAULT = Problem(500, "The service has a fault, which is in its log; nothing was recorded.")
+FAULT = Problem(500, "The service has a fault, which is in its log.")
 _DISCARD_SECONDS = 2
 _JSON = [(b"content-type", b"application/json")]
 _OK = {"type": "http.response.start", "status": 200, "headers": _JSON}

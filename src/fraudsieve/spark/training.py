@@ -14,9 +14,9 @@ from fraudsieve.schema.spec import Spec, make_spec
 from fraudsieve.spark.blocks import TASK_ROWS, read_blocks
 from fraudsieve.spark.sampling import draw
 from fraudsieve.spark.sources import POSITION, Source, Table, open_source
+from fraudsieve.tables import learn
 from fraudsieve.tables.names import matches
 from fraudsieve.trainers.registry import find_trainer
-from fraudsieve.training.dataset import learn_table
 
 SAMPLE_ROWS = round(MOST_HELD_OUT / HELD_OUT)
 """Enough for validation and the test to have as many rows as they ever get on one machine."""
@@ -43,7 +43,7 @@ def train(
     given, source = make_spec(spec, **flags), open_source(table)
     supervised = find_trainer(given.model).supervised
     progress("Reading", 0)
-    roles = learn_table(_first_rows(source, given), given).spec
+    roles = learn(_first_rows(source, given), given).spec
     blocks = read_blocks(source, roles, task_rows)
     roles = replace(roles, secret_fingerprint=blocks.survey.secret)
     data = draw(blocks, roles, source.name, sample_rows, supervised=supervised, history=history)

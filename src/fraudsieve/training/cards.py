@@ -68,7 +68,7 @@ def make_card(
         periods=[
             _period(data, name, rows) for name, rows in (parts | {"refit": data.usable}).items()
         ],
-        policy=judge.policy.describe(ranked=judge.calibration.ranked),
+        policy=judge.policy.describe(),
         settings=served.settings,
         versions={"python": platform.python_version()}
         | {name: version(name) for name in _LIBRARIES},

@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from msgspec.structs import replace
 
 from fraudsieve.evaluation.splits import Split, split_rows
 from fraudsieve.features.featurizer import Featurizer
@@ -17,7 +16,7 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, NORMAL, TIME, UNLABELLED
 from fraudsieve.schema.spec import Spec
 from fraudsieve.schema.times import date_flag
-from fraudsieve.tables import Source, Table, learn
+from fraudsieve.tables import Source, learn
 
 
 @dataclass(frozen=True)
@@ -67,12 +66,8 @@ class Dataset:
         return recent(self.records.select(kept), self.spec)
 
 
-def learn_table(source: Source, spec: Spec) -> Table:
-    return learn(source, replace(spec, keep=tuple(dict.fromkeys(spec.keep + spec.text))))
-
-
 def read_dataset(source: Source, spec: Spec, *, supervised: bool = True) -> Dataset:
-    table = learn_table(source, spec)
+    table = learn(source, spec)
     records, notes, causes = in_order(table), list(table.notes), table.causes()
     if repeats := int(table.repeats.is_not_null().sum()):
         notes.append(f"{repeats:,} rows repeat an earlier row with the same id, and count once.")
