@@ -129,3 +129,10 @@ def test_a_sample_and_a_class_of_three_rows_are_declared(tmp_path, capsys):
 def test_a_wrong_option_is_named(options, message, table, tmp_path):
     with pytest.raises(InputError, match=message):
         study(table, tmp_path, label="label", entity="card_id", **options)
+
+
+def test_text_is_also_tried_as_it_was_written(tmp_path):
+    table = payments(300).drop("verdict")
+    memo = pl.format("paid {} on 3 March for order {}", "amount", pl.int_range(300))
+    document = study(table.with_columns(memo=memo), tmp_path, only=["parts"], text="memo", **QUICK)
+    assert list(rows_of(document, "parts", "variants")) == ["Whole model", "No text normalisation"]

@@ -13,7 +13,7 @@ from fraudsieve.studies.profiling.view import View, correlation
 
 _MOST_NUMBERS, _MOST_CATEGORIES, _NUMBERS_BY_CATEGORY = 8, 5, 2
 _MOST_BOXES, _MOST_IN_MATRIX, _MOST_BARS = 30, 12, 20
-_MOST_PAIRED, _PAIRED_ROWS = 5, 600
+_MOST_PAIRED, _PAIRED_ROWS, _FEW_VALUES = 5, 600, 12
 
 
 def numbers(view: View) -> Section:
@@ -21,11 +21,11 @@ def numbers(view: View) -> Section:
     if not names:
         return Section("Numbers", notes=["The table has no column of numbers."])
     for name in names[:_MOST_NUMBERS]:
-        groups = view.by_class(name)
+        groups, overlaid = (view.divided(name, by) for by in (view.classes, view.overlaid))
         if scale := Scale.of(name, *groups.values()):
             reading = "Where the outlines part, the column tells the classes apart."
             reading = reading if len(groups) > 1 else "Higher is commoner."
-            charts.append(histogram(f"Histogram of {name}", reading, scale, groups))
+            charts.append(histogram(f"Histogram of {name}", reading, scale, overlaid))
             charts.append(violins(f"Spread of {name}", "Class", scale, groups))
     if len(names) > 1:
         charts += _boxes(view, names[:_MOST_BOXES])
@@ -116,16 +116,19 @@ def relations(view: View) -> Section:
 
 def _pairs(view: View) -> list[Pairs]:
     """Coloured by class or, without labels, by the first category."""
-    groups: dict[str, Mask] = view.classes
+    groups: dict[str, Mask] = view.overlaid
     if len(groups) == 1 and (category := next(iter(view.ranked("category")), None)):
         groups = grouped(view.data.records[category])
     random, each = np.random.default_rng(view.data.spec.seed), max(_PAIRED_ROWS // len(groups), 1)
     picked = {
         group: random.permutation(np.flatnonzero(own))[:each] for group, own in groups.items()
     }
+    # Dots of a column with few values fall on top of each other, so such columns come last.
+    names, records = view.ranked("number")[:_MOST_BOXES], view.data.records
+    names.sort(key=lambda name: name not in view.first and records[name].n_unique() <= _FEW_VALUES)
     scales = {
         name: scale
-        for name in view.ranked("number")[:_MOST_PAIRED]
+        for name in names[:_MOST_PAIRED]
         if (scale := Scale.of(name, *(view.values(name)[rows] for rows in picked.values())))
     }
     reading = (

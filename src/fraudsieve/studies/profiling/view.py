@@ -16,6 +16,7 @@ from fraudsieve.training.dataset import Dataset
 
 MOST_CORRELATED: Final = 200_000
 ALL_ROWS: Final = "All rows"
+_MOST_OVERLAID = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,14 @@ class View:
             return {ALL_ROWS: np.ones(len(labels), bool)}
         names[UNLABELLED] = "(no label)"
         return {name: rows for label, name in names.items() if (rows := labels == label).any()}
+
+    @cached_property
+    def overlaid(self) -> dict[str, Mask]:
+        """The classes, or normal against the rest where so many colours would hide each other."""
+        if len(self.classes) <= _MOST_OVERLAID:
+            return self.classes
+        labels, normal = self.data.labels, self.data.spec.classes[NORMAL]
+        return {normal: labels == NORMAL, f"not {normal}": labels > NORMAL}
 
     @cached_property
     def sampled(self) -> Ints:
@@ -74,9 +83,9 @@ class View:
     def values(self, name: str) -> Floats:
         return self.data.records[name].to_numpy()
 
-    def by_class(self, name: str) -> dict[str, Floats]:
+    def divided(self, name: str, groups: dict[str, Mask]) -> dict[str, Floats]:
         values = self.values(name)
-        return {group: values[rows] for group, rows in self.classes.items()}
+        return {group: values[rows] for group, rows in groups.items()}
 
 
 def correlation(first: Floats, second: Floats) -> float | None:
