@@ -15,7 +15,7 @@ from fraudsieve.policy.rules import Rule
 from fraudsieve.schema.errors import InputError
 from tests.model.tables import ID, TIME, untidy
 
-PIECE = 400
+PIECE = 250
 
 
 def both_ways(model, paths, out, rulebook=None):

@@ -40,8 +40,10 @@ class Merge:
         return len(self._ends)
 
     def slabs(self) -> Iterator[pl.DataFrame]:
+        """They can be had once, after which their room on disk is freed."""
         for starts, stops in pairwise(self._cuts):
             yield by_time(self._pieces.gather(starts, stops))
+        self._pieces.clear()
 
     def keep(self, slab: int, results: pl.DataFrame) -> None:
         """`results` has a row, with its ROW, for each of the slab's."""

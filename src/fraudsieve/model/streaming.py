@@ -25,7 +25,7 @@ from fraudsieve.tables.spilled import Spilled
 
 STREAMED_FROM = 128 * 2**20
 """Bytes as text. Scoring in memory takes several times as much."""
-_PIECES_IN_A_SLAB = 2
+_PIECES_IN_A_SLAB = 4
 _HISTORY_BYTES = 5000
 """For each row of a piece, so 650 MB in all. A full history is replayed from its last horizon,
 and grows only if that takes more than half of it."""

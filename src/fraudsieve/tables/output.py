@@ -51,7 +51,7 @@ def write_pieces(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -
             parts = []
             for number, frame in enumerate(frames):
                 parts.append(scratch / str(number))
-                frame.write_ipc(parts[-1], compression="lz4")
+                frame.write_ipc(parts[-1])
             pl.scan_ipc(parts, glob=False).sink_parquet(file)
 
 

@@ -24,13 +24,13 @@ _HASHES_AT_ONCE, _SUSPECTS_AT_ONCE = 128, 4
 
 @dataclass(frozen=True)
 class Shelf:
-    """Numbered frames in a folder."""
+    """Numbered frames in a folder. Packing them would take longer than writing and reading."""
 
     folder: Path
     name: str
 
     def put(self, number: int, frame: pl.DataFrame) -> None:
-        frame.write_ipc(self._path(number), compression="lz4", record_batch_size=_GROUP_ROWS)
+        frame.write_ipc(self._path(number), record_batch_size=_GROUP_ROWS)
 
     def scan(self, number: int) -> pl.LazyFrame:
         return pl.scan_ipc(self._path(number), glob=False)
@@ -42,6 +42,10 @@ class Shelf:
             for number in np.flatnonzero(stops > starts).tolist()
         ]
         return pl.concat(parts or [self.scan(0).clear()]).collect()
+
+    def clear(self) -> None:
+        for path in self.folder.glob(f"{self.name}-*"):
+            path.unlink()
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{self.name}-{number}"
