@@ -36,7 +36,7 @@ def wallet_features(rows):
 def one_row(features, x, y):
     task = Task(features, 2, Rows(x[:60_000], y[:60_000], np.ones(60_000)))
     settings = SHAPE | {"learning_rate": 0.03, "l2": 1, "leaf_weight": 0.01, "column_share": 0.5}
-    booster, _ = boosted.grow(task, settings, stop_early=False)
+    booster, _ = boosted.grow(task, settings | {"least_gain": 0}, stop_early=False)
     ours = Trees.of(boosted.trees_of(booster), x.shape[1], 2)
     inputs = [("x", FloatTensorType([None, x.shape[1]]))]
     graph = onnxmltools.convert_lightgbm(booster, initial_types=inputs, zipmap=False)

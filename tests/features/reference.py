@@ -130,6 +130,7 @@ def measures(spec, kind, side, rows):
         "RUN_LENGTH": run,
         "RUN_AGE": since(matured, -run) if run else NAN,
         "CLEAN_SINCE": len(letters) - len(letters.rstrip("c")),
+        "SINCE_CLEAN": since([entry for entry in matured if verdict(entry[1]) == "clean"]),
         "OVER_GOOD": ratio(amount, mean(good)),
         "GOOD_ZSCORE": zscore(amount, good),
         "SINCE_CREDIT": since(credits),

@@ -20,7 +20,9 @@ def grown(classes, seed, depth=5):
     x[(y > 0) & (random.random(len(x)) < 0.5), 4] = np.nan
     task = Task([Feature("", "")] * WIDTH, classes, Rows(x, y, np.ones(len(x))), seed=seed)
     settings = {"rounds": 21, "learning_rate": 0.3, "depth": depth, "l2": 1, "leaf_weight": 0.01}
-    return boosted.grow(task, settings | {"column_share": 1}, stop_early=False)[0], x
+    return boosted.grow(task, settings | {"column_share": 1, "least_gain": 0}, stop_early=False)[
+        0
+    ], x
 
 
 def awkward_rows(trees, x, random):

@@ -44,6 +44,7 @@ class Measure(IntEnum):
     RUN_LENGTH = auto()
     RUN_AGE = auto()
     CLEAN_SINCE = auto()
+    SINCE_CLEAN = auto()
     OVER_GOOD = auto()
     GOOD_ZSCORE = auto()
     PEAK_OVER_GOOD = auto()
@@ -253,6 +254,12 @@ CATALOGUE: dict[Measure, Entry] = {
         "{who}: clean transactions since the last fraud",
         "this {who}'s clean record is {n} transaction{s} long",
         zero="this {who} has no clean record",
+    ),
+    Measure.SINCE_CLEAN: Entry(
+        "labels",
+        "{who}: seconds since the last known-good transaction",
+        "this {who}'s last known-good transaction was {time} earlier",
+        _NO_GOOD,
     ),
     Measure.OVER_GOOD: Entry(
         "labels",

@@ -113,6 +113,7 @@ ENTITY = _record(
     young_frauds="i4",
     newest_fraud="i4",
     last_fraud="i4",  # among those past the frontier
+    last_clean="i4",
     run_length="i4",
     run_first="i4",
     clean_since="i4",

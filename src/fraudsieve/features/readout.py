@@ -135,6 +135,7 @@ def read_labels(lane: Lane, reading: Reading) -> None:
     _put(reading, Measure.RUN_LENGTH, 0, entity.run_length)
     _put(reading, Measure.RUN_AGE, 0, _since(lane, reading, run_first))
     _put(reading, Measure.CLEAN_SINCE, 0, entity.clean_since)
+    _put(reading, Measure.SINCE_CLEAN, 0, _since(lane, reading, entity.last_clean))
     _put(reading, Measure.OVER_GOOD, 0, _ratio(reading.amount, mean))
     _put(reading, Measure.GOOD_ZSCORE, 0, _zscore(reading, good, mean, deviation))
 

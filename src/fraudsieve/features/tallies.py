@@ -35,7 +35,7 @@ def start_entity(lane: Lane, slot: int) -> None:
     entity = lane.entities[slot]
     entity.first = entity.oldest = entity.frontier = END
     entity.newest = entity.peak = entity.last_credit = NONE
-    entity.newest_fraud = entity.last_fraud = NONE
+    entity.newest_fraud = entity.last_fraud = entity.last_clean = NONE
     for window in range(WINDOWS + 1):
         lane.windows[slot, window].tail = lane.windows[slot, window].top = END
     for window in range(WINDOWS):

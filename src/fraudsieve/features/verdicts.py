@@ -44,6 +44,7 @@ def extend_run(entity: Any, link: Any, index: int) -> None:
     elif is_clean(link):
         entity.run_length = 0
         entity.clean_since += 1
+        entity.last_clean = index
 
 
 @step
@@ -69,6 +70,7 @@ def recount_run(lane: Lane, entity: Any) -> None:
         index = links[index].previous
     entity.run_length = entity.clean_since = 0
     entity.last_fraud = NONE
+    entity.last_clean = index
     while start < entity.frontier:
         extend_run(entity, links[start], start)
         start = links[start].next

@@ -2,8 +2,9 @@
 
 LightGBM's defaults collapse when fraud is rare: a leaf with a few frauds has almost no curvature,
 so its Newton step is huge. An L2 penalty, a floor on a leaf's weight and a cap on its step prevent
-that. Sampling weights are left out of the fit, which keeps rare classes in view; the class prior
-is put back afterwards.
+that, and a floor on a split's gain keeps trees from learning frauds that nothing foretells.
+Sampling weights are left out of the fit, which keeps rare classes in view;
+the class prior is put back afterwards.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,9 @@ import lightgbm
 import msgspec
 import numpy as np
 
-from fraudsieve.schema.arrays import Floats, Ints
+from fraudsieve.schema.arrays import Floats, Ints, Matrix
 from fraudsieve.schema.findings import Epoch
+from fraudsieve.schema.records import NORMAL
 from fraudsieve.schema.spec import Setting
 from fraudsieve.schema.threads import CORES
 from fraudsieve.scorers.trees import DEEPEST, Tree, Trees
@@ -25,7 +27,7 @@ from fraudsieve.trainers.rows import thinned
 _PATIENCE = 40
 _LEAST_ROUNDS = 100
 """A few dozen validation frauds can stop a fit by chance long before it has learned."""
-_MOST_VALIDATION_ROWS = 60_000
+_MOST_VALIDATION_ROWS = _BINNED_ROWS = 60_000
 
 
 class Settings(msgspec.Struct):
@@ -36,6 +38,7 @@ class Settings(msgspec.Struct):
     depth: Annotated[int, msgspec.Meta(ge=1, le=DEEPEST)] | None = None
     l2: Annotated[float, msgspec.Meta(ge=0)] | None = None
     leaf_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
+    least_gain: Annotated[float, msgspec.Meta(ge=0)] | None = None
     column_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
 
@@ -63,8 +66,9 @@ def _adapted(task: Task) -> dict[str, Setting]:
         "rounds": 600 if task.validation else 200,
         "learning_rate": 0.1 if many_classes or scarce > 3000 else 0.05,
         "depth": 4 if scarce < 200 else 8 if many_classes else 6,
-        "l2": min(3.0, scarce / 30) if task.classes == 2 else 1.0,
-        "leaf_weight": min(0.3, scarce / 200) if task.classes == 2 else 0.01,
+        "l2": min(1.0, scarce / 30),
+        "leaf_weight": min(0.1, scarce / 200) if task.classes == 2 else 0.01,
+        "least_gain": min(4.0, scarce / 50) if task.classes == 2 else 0.0,
         "column_share": 0.4 if len(task.features) > 20 else 0.8,
     }
 
@@ -82,26 +86,27 @@ def grow(
         "num_leaves": min(2 ** int(settings["depth"]), 64),
         "lambda_l2": settings["l2"],
         "min_sum_hessian_in_leaf": settings["leaf_weight"],
-        "min_data_in_leaf": max(1, min(10, len(rows.y) // 50)),
+        "min_gain_to_split": settings["least_gain"],
+        "min_data_in_leaf": max(1, min(5 if task.classes == 2 else 10, len(rows.y) // 50)),
         "min_data_in_bin": 1 if len(rows.y) < 1000 else 3,
         "max_delta_step": 4.0,
         "feature_fraction": settings["column_share"],
         "max_bin": 1023 if rows.x.shape[1] <= 20 else 255,  # a narrow table can afford fine cuts
-        "bin_construct_sample_cnt": 50_000,
         "num_threads": CORES if rows.x.size > 500_000 else 1,
         "force_col_wise": True,
         "deterministic": True,
         "seed": task.seed,
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(rows.x, rows.y, params=parameters)
+    bins = lightgbm.Dataset(_balanced(rows, task.seed), params=parameters)
+    data = lightgbm.Dataset(rows.x, rows.y, reference=bins, params=parameters)
     booster = lightgbm.Booster(parameters, data)
     if task.validation:
         held = thinned(task.validation, _MOST_VALIDATION_ROWS, task.seed)
         weight = held.weight / np.exp(_log_weights(rows, task.classes))[held.y]
         booster.add_valid(data.create_valid(held.x, held.y, weight, params=parameters), "held")
     curve: list[Epoch] = []
-    best_round, best_loss = rounds, np.inf
+    best_round, best_loss, kept = rounds, np.inf, rounds
     for number in range(1, rounds + 1):
         task.progress("Growing trees", number / rounds)
         booster.update()
@@ -110,12 +115,23 @@ def grow(
             curve.append(Epoch(number, _loss(booster.eval_train), loss))
             if stop_early and number >= _LEAST_ROUNDS:
                 if loss < best_loss - 1e-4 * loss - 1e-6:
-                    best_round, best_loss = number, loss
+                    best_round, best_loss, kept = number, loss, booster.current_iteration()
                 elif number >= best_round + _PATIENCE:
                     break
-    while booster.current_iteration() > best_round:
+    while booster.current_iteration() > kept:  # a round that finds no split adds no tree
         booster.rollback_one_iter()
     return booster, curve
+
+
+def _balanced(rows: Rows, seed: int) -> Matrix:
+    """Rows to cut the features into bins by, half of them normal and half not.
+
+    Fraud lives in the tails, which bins cut by all rows would lump into one.
+    """
+    random, each = np.random.default_rng(seed), min(len(rows.y), _BINNED_ROWS // 2)
+    parts = (np.flatnonzero(rows.y == NORMAL), np.flatnonzero(rows.y != NORMAL))
+    drawn = [np.resize(random.permutation(part), each) for part in parts if len(part)]
+    return rows.x[np.concatenate(drawn)]
 
 
 def _loss(evaluate: Callable[[], Any]) -> float:

@@ -26,11 +26,7 @@ def fit(task: Task) -> Fitted:
     task.progress("Growing trees", 0)
     booster, curve = grow(task, settings)
     task.progress("Growing trees", 1)
-    grown = msgspec.json.decode(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-    trees = [
-        _tree(nodes, 1 if task.classes == 2 else label)
-        for nodes, label in zip(grown["trees"], grown["tree_info"], strict=True)
-    ]
+    trees = trees_of(booster, task.classes)
     chosen = msgspec.structs.asdict(settings) | {"rounds": booster.num_boosted_rounds()}
     return Fitted(Trees.of(trees, len(task.features), task.classes), chosen, curve)
 
@@ -63,6 +59,14 @@ def grow(task: Task, settings: Settings) -> tuple[xgboost.Booster, list[Epoch]]:
     )
     points = zip(*(series for part in losses.values() for series in part.values()), strict=True)
     return booster, [Epoch(number, *point) for number, point in enumerate(points, 1)]
+
+
+def trees_of(booster: xgboost.Booster, classes: int) -> list[Tree]:
+    grown = msgspec.json.decode(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+    return [
+        _tree(nodes, 1 if classes == 2 else label)
+        for nodes, label in zip(grown["trees"], grown["tree_info"], strict=True)
+    ]
 
 
 def _table(rows: Rows) -> xgboost.DMatrix:
