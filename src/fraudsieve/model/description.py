@@ -14,6 +14,8 @@ from fraudsieve.scorers.calibration import Calibration
 class Description(msgspec.Struct, frozen=True, kw_only=True):
     """`stopped` is `test` as it would be if labels stopped coming when the test period began."""
 
+    version: str = ""
+    """Filled in when saved, so that it outlasts changes to these structs."""
     spec: Spec
     plan: Plan
     scorer: str

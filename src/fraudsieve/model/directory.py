@@ -80,7 +80,8 @@ def save(model: "Model", folder: Path) -> None:
 
 def _write(model: "Model", folder: Path) -> None:
     folder.mkdir(mode=0o700)
-    (folder / _MODEL).write_bytes(msgspec.json.encode(model.description))
+    description = msgspec.structs.replace(model.description, version=model.version)
+    (folder / _MODEL).write_bytes(msgspec.json.encode(description))
     (folder / _SCORER).mkdir()
     model.judge.scorer.save(folder / _SCORER)
     save_texts(model.judge.featurizer.texts, folder / _TEXT)

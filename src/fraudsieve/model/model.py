@@ -51,7 +51,8 @@ class Model:
     @cached_property
     def version(self) -> str:
         """Names this model in decisions and in the ledger; saving and loading keep it."""
-        return hashlib.sha256(msgspec.json.encode(self.description)).hexdigest()[:12]
+        described = msgspec.json.encode(self.description)
+        return self.description.version or hashlib.sha256(described).hexdigest()[:12]
 
     def rulebook(self, rules: Iterable[Rule], lists: Lists) -> Rulebook:
         return Rulebook(rules, lists, self.spec, self.judge.featurizer.features)
