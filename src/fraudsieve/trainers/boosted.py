@@ -2,8 +2,8 @@
 
 LightGBM's defaults collapse when fraud is rare: a leaf with a few frauds has almost no curvature,
 so its Newton step is huge. An L2 penalty, a floor on a leaf's weight and a cap on its step prevent
-that, and a floor on a split's gain keeps trees from learning frauds that nothing foretells.
-Sampling weights are left out of the fit, which keeps rare classes in view;
+that. With few frauds, a floor on a split's gain also keeps the trees from learning by heart those
+that nothing foretells. Sampling weights are left out of the fit, which keeps rare classes in view;
 the class prior is put back afterwards.
 """
 
@@ -60,7 +60,7 @@ def fit(task: Task) -> Fitted:
 
 def _adapted(task: Task) -> dict[str, Setting]:
     counts = np.bincount(task.train.y)
-    scarce = int(counts.sum() - counts.max())
+    scarce = max(int(counts.sum() - counts.max()), 1)
     many_classes = task.classes > 4
     return {
         "rounds": 600 if task.validation else 200,
@@ -68,7 +68,7 @@ def _adapted(task: Task) -> dict[str, Setting]:
         "depth": 4 if scarce < 200 else 8 if many_classes else 6,
         "l2": min(1.0, scarce / 30),
         "leaf_weight": min(0.1, scarce / 200) if task.classes == 2 else 0.01,
-        "least_gain": min(4.0, scarce / 50) if task.classes == 2 else 0.0,
+        "least_gain": min(4.0, scarce / 50, 4000 / scarce) if task.classes == 2 else 0.0,
         "column_share": 0.4 if len(task.features) > 20 else 0.8,
     }
 
