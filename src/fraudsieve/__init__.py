@@ -4,8 +4,9 @@ The names are imported on first use, so that the command line starts at once and
 loads a trainer.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fraudsieve.schema.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fraudsieve.engine.decision import Decision
@@ -25,8 +26,4 @@ _MODULES = {
     "train": "training.pipeline",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -38,7 +38,7 @@ def test_a_damaged_or_missing_file_is_named(copy, name):
 
 def test_a_newer_format_is_refused(copy):
     (copy / "manifest.json").write_text('{"fraudsieve_model_format": 2}')
-    with pytest.raises(InputError, match="format 2.*upgrade"):
+    with pytest.raises(InputError, match=r"format 2.*upgrade"):
         fraudsieve.load(copy)
 
 

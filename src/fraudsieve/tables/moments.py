@@ -264,5 +264,5 @@ def joined(spec: Spec, name: str, cells: pl.DataFrame) -> pl.Series:
         return parts[0]
     texts = [part.cast(pl.String).str.strip_chars().replace("", None) for part in parts]
     texts[0] = texts[0].str.replace(_MIDNIGHT, "")
-    texts = [text.str.strip_suffix(".0").str.zfill(spec.columns[text.name].digits) for text in texts]
+    texts = [t.str.strip_suffix(".0").str.zfill(spec.columns[t.name].digits) for t in texts]
     return pl.select(pl.concat_str(texts, separator=" ")).to_series()

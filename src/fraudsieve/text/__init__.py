@@ -1,7 +1,8 @@
 """Memos, descriptors and device logs: one spelling for each thing said, and features from it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fraudsieve.schema.lazy import lazy_names
 
 if TYPE_CHECKING:
     from fraudsieve.text.features import TextFeatures
@@ -18,8 +19,4 @@ _MODULES = {
     "train_student": "training",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -131,7 +131,7 @@ def _balanced(rows: Rows, seed: int) -> Matrix:
     random, each = np.random.default_rng(seed), min(len(rows.y), _BINNED_ROWS // 2)
     parts = (np.flatnonzero(rows.y == NORMAL), np.flatnonzero(rows.y != NORMAL))
     drawn = [np.resize(random.permutation(part), each) for part in parts if len(part)]
-    return rows.x[np.concatenate(drawn)]
+    return rows.x.take(np.concatenate(drawn), axis=0)
 
 
 def _loss(evaluate: Callable[[], Any]) -> float:
