@@ -12,7 +12,7 @@ demo: .venv/core
 install: .venv/everything
 
 test: .venv/everything
-	OMP_WAIT_POLICY=passive $(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/everything
 	$(BIN)/ruff check .
