@@ -54,9 +54,7 @@ def in_process(model, booster, x, events):
         one_thread=(lambda row: booster.predict(row, num_threads=1), rows),
     )
     ours, theirs = 1e6 * seconds.pop("fraudsieve"), 1e6 * min(seconds.values())
-    print(
-        f"in process: decide {ours:.1f} µs, LightGBM {theirs:.1f} µs ({theirs / ours:.2f}x)"
-    )
+    print(f"in process: decide {ours:.1f} µs, LightGBM {theirs:.1f} µs ({theirs / ours:.2f}x)")
 
 
 def peer_load(booster, x, events, folder):
@@ -98,9 +96,7 @@ def over_http(model, booster, x, events):
             ruled = requests_a_second(server.url, events[200_000:], 64, 8)
     print(f"one connection: fraudsieve {alone}\n  FastAPI {peer_alone}")
     print(f"64 connections: fraudsieve {ours}\n  FastAPI {peer}")
-    print(
-        f"  {ours.rate / peer.rate:.1f}x the rate, at {ours.p99_ms / peer.p99_ms:.2f} of the p99"
-    )
+    print(f"  {ours.rate / peer.rate:.1f}x the rate, at {ours.p99_ms / peer.p99_ms:.2f} of the p99")
     print(f"with 50 rules: {ruled} ({ruled.rate / ours.rate:.0%})")
 
 

@@ -196,7 +196,7 @@ def test_raw_cells_stay_as_written(save):
         (LINES[0], "no rows"),
         (b"PAR1 and no more", "damaged"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (gzip.compress(CSV.encode())[:200], "damaged"),
+        (gzip.compress(CSV.encode(), mtime=0)[:200], "damaged"),
         (bytes(range(256)) * 20, "not a table"),
         (CSV.replace("T0007,", 'T0007,"'), "row 9: a quote is never closed"),
         (CSV.replace(",Genève", ',"Genève', 2), "row 2: a quote is never closed"),
