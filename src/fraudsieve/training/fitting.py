@@ -136,7 +136,7 @@ def refit(
     old = judge.featurizer
     rows = data.records[data.usable[-_MOST_FOR_ENCODERS:]]
     plan = replace(old.plan, rates=fit_rates(old.spec, rows) | old.plan.rates)
-    if "torch" not in trainer.needs:
+    if not trainer.continues:
         levels = fit_levels(old.spec, rows, labelled=trainer.supervised)
         plan = replace(
             plan, levels={name: levels.get(name, was) for name, was in plan.levels.items()}
