@@ -30,12 +30,12 @@ from fraudsieve.training.fitting import make_task, parts_of
 from tests.engine.events import events_of
 from tests.service.running import Server, free_port, wait_until
 
-PAST, FUTURE = 100_000, 400_000
+PAST, FUTURE = 100_000, 200_000
 
 
 def rivals():
     """A model, LightGBM's own booster of the same fit, ready-made rows for it, and new events."""
-    table = simulate(PAST + FUTURE, days=400)
+    table = simulate(PAST + FUTURE).drop("memo")
     model = fraudsieve.train(table[:PAST], label="label")
     data, trainer = read_dataset(table[:PAST], model.spec), find_trainer("boosted")
     (everything,) = parts_of(data, model.judge.featurizer, trainer, data.usable)
@@ -88,12 +88,12 @@ def over_http(model, booster, x, events):
         peer_alone, peer = peer_load(booster, x, events[:20_000], folder)
         with Server(folder / "model", store) as server, Ledger(store) as ledger:
             alone = requests_a_second(server.url, events[:10_000], 1, 3)
-            ours = requests_a_second(server.url, events[10_000:200_000], 64, 8)
+            ours = requests_a_second(server.url, events[10_000:110_000], 64, 8)
             for number in range(50):
                 condition = f"amount > {900_000 + number} AND user_id_count_1d > {number % 7}"
                 rule = Rule(f"rule {number}", f"{condition} AND location <> 'Abidjan'", "review")
                 submit(ledger, RuleSet(rule))
-            ruled = requests_a_second(server.url, events[200_000:], 64, 8)
+            ruled = requests_a_second(server.url, events[110_000:], 64, 8)
     print(f"one connection: fraudsieve {alone}\n  FastAPI {peer_alone}")
     print(f"64 connections: fraudsieve {ours}\n  FastAPI {peer}")
     print(f"  {ours.rate / peer.rate:.1f}x the rate, at {ours.p99_ms / peer.p99_ms:.2f} of the p99")

@@ -29,6 +29,7 @@ from fraudsieve.features.wiring import Wiring
 from fraudsieve.schema.arrays import Ints, Records
 from fraudsieve.schema.records import FAILED, LABEL, LABEL_TIME, NORMAL, TIME, Event, Value
 from fraudsieve.schema.spec import Spec
+from fraudsieve.schema.threads import in_parallel
 from fraudsieve.schema.times import MINUTE, SECOND, to_datetime
 
 _QUARTER = 15 * MINUTE
@@ -85,8 +86,13 @@ class Encoder:
         if self._offset:
             cells[:, OFFSET_CELL] = _by_value(records[TIME] // _QUARTER, self._offset, 0)
         numbers[:, AMOUNT_CELL] = stakes(self._spec, self._plan.rates, records).to_numpy()
-        for cell, field in enumerate(self._wiring.tokens, FIRST_TOKEN):
-            cells[:, cell] = _by_value(records[field], _token, BLANK)
+
+        def write_tokens(place: int) -> None:
+            column = records[self._wiring.tokens[place]]
+            token = hash if column.dtype == pl.String else _token
+            cells[:, FIRST_TOKEN + place] = _by_value(column, token, BLANK)
+
+        in_parallel(write_tokens, range(len(self._wiring.tokens)))
         for cell, field in enumerate(self._wiring.numbers, FIRST_TOKEN + len(self._wiring.tokens)):
             column = records[field]
             if field in self._codes:

@@ -17,7 +17,7 @@ from fraudsieve.schema.arrays import Ints, Mask, Matrix, Records
 from fraudsieve.schema.feature import Feature
 from fraudsieve.schema.spec import Spec
 
-_BLOCK_CELLS = 4_000_000
+_BLOCK_CELLS = 12_000_000
 _MOST_RESERVED = 8_000_000
 """Room made at once for a long table. Beyond it, the history drops old events as it goes."""
 
@@ -57,9 +57,9 @@ class Featurizer:
             phrases += [text_phrase(self.spec, text, index) for index in range(len(text.features))]
         return phrases
 
-    def history(self, events: int = 0, position: int = 0) -> History:
+    def history(self, events: int = 0, position: int = 0, spare: int = 0) -> History:
         """An empty history that begins at a position, with room for about this many events."""
-        return History(self.wiring, min(events, _MOST_RESERVED), position)
+        return History(self.wiring, min(events, _MOST_RESERVED), position, spare)
 
     def absorb(
         self, history: History, records: pl.DataFrame, amendments: Records = NO_AMENDMENTS

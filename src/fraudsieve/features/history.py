@@ -42,12 +42,15 @@ class Mark:
 class History:
     """Gives encoded events their features, in order.
 
-    An event's position counts every event ever added. When the arrays are full, events beyond the
-    horizon are dropped and the state is replayed from the rest, so memory follows the traffic
-    within the horizon. That pause is about as long as a restart's replay.
+    An event's position counts every event ever added. When its capacity is used up, events beyond
+    the horizon are dropped and the state is replayed from the rest, so memory follows the traffic
+    within the horizon. `spare` room, which takes no memory until it is written to, saves that pause
+    while there is little to drop.
     """
 
-    def __init__(self, wiring: Wiring, capacity: int = 0, position: int = 0) -> None:
+    def __init__(
+        self, wiring: Wiring, capacity: int = 0, position: int = 0, spare: int = 0
+    ) -> None:
         self.wiring = wiring
         self.dropped = position
         """The position of the oldest event still held."""
@@ -62,8 +65,9 @@ class History:
         trail = np.zeros((0, wiring.trail_width), np.float32)
         self._log = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
         self._state: State
-        self._reserved = max(capacity, _LEAST_CAPACITY)
-        self._restart(0, self._reserved)
+        self._spare = spare if len(wiring.kinds) else 0
+        self._capacity = self._reserved = max(capacity, _LEAST_CAPACITY)
+        self._restart(0, self._capacity + self._spare)
 
     @property
     def position(self) -> int:
@@ -177,13 +181,15 @@ class History:
         """`add` does this itself. Calling it first moves the pause, if one is due, to now."""
         if self._headroom >= count:
             return
-        if self._size + count > len(self._log.events):
+        if self._size + count > self._capacity:
             cutoff = self.clock - LATENESS - int(self.wiring.rules["horizon"][0])
             recent = np.flatnonzero(self._log.events["time"][: self._size] > cutoff)
             start = int(recent[0]) if len(recent) and len(self.wiring.kinds) else self._size
-            self._restart(start, max(2 * (self._size - start + count), self._reserved))
+            self._capacity = max(2 * (self._size - start + count), self._reserved)
+            if start > self._size // 4 or self._capacity > len(self._log.events):
+                self._restart(start, self._capacity + self._spare)
         self._state = memory.with_room(self._state, count)
-        self._headroom = min(memory.headroom(self._state), len(self._log.events) - self._size)
+        self._headroom = min(memory.headroom(self._state), self._capacity - self._size)
 
     def _restart(self, start: int, capacity: int) -> None:
         self._log = memory.resized_log(self._log, start, capacity)

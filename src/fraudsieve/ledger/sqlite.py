@@ -1,9 +1,10 @@
 """The embedded store: one SQLite file, readable by its owner only."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,7 +12,16 @@ from typing import Any, ClassVar
 from fraudsieve.ledger.database import LOCK_SECONDS, BusyError, Database, Row, Store, marks
 from fraudsieve.schema.errors import InputError, UnavailableError
 
-_PRAGMAS = ("journal_mode = WAL", "synchronous = FULL", "cache_size = -32768", "secure_delete = ON")
+_PRAGMAS: tuple[str, ...] = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "cache_size = -32768",
+    "secure_delete = ON",
+)
+_PRAGMAS += ("wal_autocheckpoint = 2000",)
+_CHECKPOINT_ROWS = 400
+"""SQLite's own checkpoints run inside a commit, and hold up answers by some ten milliseconds. So a
+thread makes one after this many rows, and leaves SQLite's rare ones little to do."""
 _ROWS_AT_ONCE = 64
 """One statement for many rows gives up the interpreter's lock once, not once for each row."""
 _POLL_SECONDS = 0.0005
@@ -27,6 +37,8 @@ class Sqlite(Database):
     def __init__(self, store: Store, *, create: bool) -> None:
         path, self.name = Path(store), str(store)
         self._locked_at = self._next_turn = 0.0
+        self._file, self._unchecked_rows = path.resolve(), 0
+        self._checkpoint: threading.Thread | None = None
         try:
             if not path.exists():
                 if not create:
@@ -36,7 +48,7 @@ class Sqlite(Database):
             elif create and path.is_file() and not path.stat().st_size:
                 path.chmod(0o600)
             self._connection = sqlite3.connect(
-                path.resolve(),
+                self._file,
                 timeout=0,
                 isolation_level=None,
                 check_same_thread=False,
@@ -71,6 +83,7 @@ class Sqlite(Database):
             time.sleep(_POLL_SECONDS)
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
+        self._unchecked_rows += len(rows)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
             values = ", ".join([f"({marks(len(some[0]))})"] * len(some))
@@ -92,6 +105,8 @@ class Sqlite(Database):
             time.sleep(_POLL_SECONDS)
 
     def close(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.join()
         self._connection.close()
 
     def _lock(self) -> None:
@@ -105,7 +120,19 @@ class Sqlite(Database):
         self.run("COMMIT")
         if (now := time.monotonic()) - self._locked_at > _LONG_TURN_SECONDS:
             self._next_turn = now + 4 * _POLL_SECONDS
+        due = self._unchecked_rows >= _CHECKPOINT_ROWS
+        if due and not (self._checkpoint and self._checkpoint.is_alive()):
+            self._unchecked_rows = 0
+            self._checkpoint = threading.Thread(target=_make_checkpoint, args=[self._file])
+            self._checkpoint.start()
 
     def _undo(self) -> None:
         with suppress(sqlite3.Error):
             self._connection.rollback()
+
+
+def _make_checkpoint(file: Path) -> None:
+    """One that fails loses nothing, since the rows stay in the write-ahead log for the next."""
+    address = f"{file.as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")

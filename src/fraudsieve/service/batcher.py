@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-import queue
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,7 +13,11 @@ from fraudsieve.service.limits import QUEUED_ITEMS
 Work = Callable[[Sequence[Any]], Sequence[Any]]
 """Takes items, and gives each one's result or its InputError."""
 
-_MOST_AT_ONCE = 512
+_ENOUGH, _MOST_AT_ONCE = 64, 512
+_IDLE_TURNS = 20
+_PATIENCE_SECONDS = 0.02
+"""The event loop waits this long for a batch, since two threads that take turns at the interpreter
+are slower than either alone. After that it goes back to its requests, if only to refuse them."""
 log = logging.getLogger("fraudsieve")
 
 
@@ -32,9 +35,7 @@ class Batcher:
         self._loop = asyncio.get_running_loop()
         self._gathered: list[_Job] = []
         self._busy = False
-        self._batches: queue.SimpleQueue[list[_Job] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, name="fraudsieve-writer", daemon=True)
-        self._thread.start()
+        self._writer = ThreadPoolExecutor(1, "fraudsieve-writer")
 
     def submit(self, work: Work, items: Sequence[Any]) -> asyncio.Future[Sequence[Any]]:
         if self.waiting + len(items) > QUEUED_ITEMS:
@@ -44,30 +45,37 @@ class Batcher:
         self._gathered.append(_Job(work, items, future))
         if not self._busy:
             self._busy = True
-            self._loop.call_soon(self._hand_over)  # after the other requests that are ready
+            self._gather()
         return future
 
     async def close(self) -> None:
         """Answer what is waiting, then stop."""
         while self._busy:
             await asyncio.sleep(0.01)
-        self._batches.put(None)
+        self._writer.shutdown()
+
+    def _gather(self, seen: int = -1, idle_turns: int = 0) -> None:
+        """Let the requests that have arrived join in, which takes them a few turns of the loop."""
+        idle_turns = idle_turns + 1 if self.waiting == seen else 0
+        if idle_turns < _IDLE_TURNS and (seen < 0 or self.waiting < _ENOUGH):
+            self._loop.call_soon(self._gather, self.waiting, idle_turns)
+        else:
+            self._hand_over()
 
     def _hand_over(self) -> None:
         jobs = items = 0
         while jobs < len(self._gathered) and items < _MOST_AT_ONCE:
             jobs, items = jobs + 1, items + len(self._gathered[jobs].items)
         self._busy = jobs > 0
-        if jobs:
-            self._batches.put(self._gathered[:jobs])
-            del self._gathered[:jobs]
-
-    def _run(self) -> None:
-        while jobs := self._batches.get():
-            results: list[Sequence[Any] | Exception] = []
-            for work, alike in groupby(jobs, lambda job: job.work):
-                results += _attempt(work, list(alike))
-            self._loop.call_soon_threadsafe(self._answer, jobs, results)
+        if not jobs:
+            return
+        batch, self._gathered = self._gathered[:jobs], self._gathered[jobs:]
+        running = self._writer.submit(_work_through, batch)
+        try:
+            self._answer(batch, running.result(_PATIENCE_SECONDS))
+        except TimeoutError:
+            later = asyncio.wrap_future(running)
+            later.add_done_callback(lambda done: self._answer(batch, done.result()))
 
     def _answer(self, jobs: list[_Job], results: list[Sequence[Any] | Exception]) -> None:
         for job, result in zip(jobs, results, strict=True):
@@ -78,7 +86,12 @@ class Batcher:
                 job.future.set_exception(result)
             else:
                 job.future.set_result(result)
-        self._hand_over()
+        self._gather()
+
+
+def _work_through(jobs: list[_Job]) -> list[Sequence[Any] | Exception]:
+    alike = groupby(jobs, lambda job: job.work)
+    return [result for work, same in alike for result in _attempt(work, list(same))]
 
 
 def _attempt(work: Work, jobs: list[_Job]) -> list[Sequence[Any] | Exception]:
