@@ -12,7 +12,7 @@ demo: .venv/core
 install: .venv/everything
 
 test: .venv/everything
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/everything
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
-"""Each page's `sh` and `python` examples run in order, in an empty folder.
+"""Each page's `sh` and `python` examples run in order, in a folder of their own.
 
+A page that simulates no table starts with `model` and `model.ledger`.
 Examples that need a terminal, a server or the reader's own files are marked `console` or `text`.
 """
 
@@ -10,6 +11,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from fraudsieve import Engine
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,12 +28,21 @@ def anchors(page):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.name
 )
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, model):
+    examples = EXAMPLE.findall(page.read_text())
+    if not any("simulate" in code for _, code in examples):
+        model.save(tmp_path / "model")
+        Engine(model, tmp_path / "model.ledger").close()
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    for language, code in EXAMPLE.findall(page.read_text()):
+    for language, code in examples:
         command = [*RUNNERS[language], code]
         done = subprocess.run(
-            command, cwd=tmp_path, env=os.environ | path, capture_output=True, text=True
+            command,
+            cwd=tmp_path,
+            env=os.environ | path,
+            timeout=300,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, f"{code}\n{done.stdout}{done.stderr}"
 

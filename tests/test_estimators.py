@@ -15,7 +15,8 @@ CLASSES = np.array(["fine", "odd", "theft"])
 
 
 @parametrize_with_checks([LogisticClassifier()])
-def test_scikit_learns_own_checks(estimator, check):
+def test_scikit_learns_own_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # without it, one of the checks skips itself
     check(estimator)
 
 

@@ -1,9 +1,13 @@
 """Rows of a table as the events that a payment system would send."""
 
 import polars as pl
+import pytest
 
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.operations.audit import audit
+
+sqlite_only = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+"""For a slow test whose subject is not the store."""
 
 
 def events_of(table, *without):

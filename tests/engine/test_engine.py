@@ -13,7 +13,7 @@ from fraudsieve.engine.feedback import LabelFeedback
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.operations.audit import audit
 from fraudsieve.schema.errors import ConflictError, NotFoundError, UnavailableError
-from tests.engine.events import assert_as_scored, assert_audited, events_of
+from tests.engine.events import assert_as_scored, assert_audited, events_of, sqlite_only
 
 CARD = "4111111111111111"
 
@@ -51,6 +51,7 @@ def test_live_equals_score_across_a_restart(model, future, store):
     assert_audited(store, len(rows))
 
 
+@sqlite_only
 def test_labels_with_arrival_times_count_live_as_in_a_file(wallet, store):
     waits = pl.duration(days=pl.int_range(pl.len()) % 12)
     table = wallet[:10_000].with_columns(
@@ -238,6 +239,7 @@ def test_a_new_model_decides_with_the_whole_history(model, other_model, future, 
         assert engine.model.version == other_model.version
 
 
+@sqlite_only
 def test_a_model_of_another_table_is_refused(model, past, store):
     Engine(model, store).close()
     stranger = fraudsieve.train(past.rename({"amount": "sum"})[:3000], label="label", amount="sum")

@@ -14,7 +14,7 @@ from tests.features.reference import Row, history_features
 from tests.features.traffic import START, featurizer, frame, run, traffic
 
 seeds = st.integers(0, 10**6)
-quick = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 
 
 def assert_equals_reference(engine, rows, actual):

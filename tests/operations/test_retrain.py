@@ -17,7 +17,7 @@ from fraudsieve.operations.comparison import Answers, compare
 from fraudsieve.operations.history import gather
 from fraudsieve.policy.rules import Listing
 from fraudsieve.schema.records import ID, LABEL, LABEL_TIME, TIME, UNLABELLED
-from tests.engine.events import assert_audited, events_of
+from tests.engine.events import assert_audited, events_of, sqlite_only
 from tests.operations.live import command, live_through
 
 
@@ -93,6 +93,7 @@ def test_files_and_ledger_count_each_row_once(wallet, tmp_path, dropped):
     assert (whole.labels > 0).sum() == (table["label"] != "normal").sum()
 
 
+@sqlite_only
 def test_the_comparison_is_on_rows_that_neither_model_saw(opened, past, future, monkeypatch):
     engine, ledger = opened
     live_through(engine, future)
@@ -152,7 +153,9 @@ def test_a_model_in_shadow_gets_the_figures_that_it_would_have_had(
         command(capsys, "promote", "--store", store)
         engine.maintain()
         assert (engine.model.version, ledger.setup().shadow) == (model.version, None)
-    would = model.score(future)["action"][100:]
+    # Live, only frauds were labelled, so a failed payment that was no fraud stayed unknown.
+    known = pl.when((pl.col("label") != "normal") | (pl.col("status") == "success")).then("label")
+    would = model.score(future.with_columns(known))["action"][100:]
     for axis, actions in ((1, decided["action"]), (0, would)):
         counts = [(actions == action).sum() for action in ("allow", "review", "block")]
         assert np.sum(found.actions, axis).tolist() == counts

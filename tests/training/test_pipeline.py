@@ -27,11 +27,18 @@ def cards(rows=6000, seed=0):
     )
 
 
-def test_it_finds_the_simulated_frauds_and_is_calibrated(model, future):
-    figures = model.evaluate(future)
-    assert figures.average_precision.value > 0.5
-    assert model.score(future)["score"].sum() == pytest.approx(figures.frauds, rel=0.4)
+def test_it_finds_the_simulated_frauds(model, future):
+    assert model.evaluate(future).average_precision.value > 0.5
     assert model.description.stopped.average_precision != model.test.average_precision
+
+
+def test_scores_are_the_true_chances_of_fraud():
+    table = cards(12_000)
+    later = table[10_000:]
+    scores = fraudsieve.train(table[:10_000], label="fraud").score(later)["score"]
+    risky = (later["place"] == "abroad") & (later["amount"] > 50)
+    assert scores.filter(risky).mean() == pytest.approx(0.7, abs=0.08)
+    assert scores.filter(~risky).mean() < 0.005
 
 
 def test_shuffled_labels_give_chance_level_figures(wallet):

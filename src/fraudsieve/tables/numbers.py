@@ -97,7 +97,7 @@ def numbers(cells: pl.Series, decimal: DecimalMark | None) -> Parsed:
     if not cells.dtype.is_numeric():
         cells = cells.cast(pl.String)
     if cells.dtype == pl.String and decimal == ",":
-        fast = where(~cells.str.contains(".", literal=True), cells)
+        fast = where(cells.str.contains(r"^-?[0-9]+(?:,[0-9]+)?$"), cells)
         fast = fast.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     else:
         fast = cells.cast(pl.Float64, strict=False)
