@@ -93,3 +93,8 @@ def test_a_column_reads_as_its_values_do(moments, layouts, order, zone):
     for values in (texts, moments, [(moment - moments[0]).total_seconds() for moment in moments]):
         padded = pl.Series(values + [None] * 20)
         assert clock.moments(padded).values[: len(values)].to_list() == list(map(alone, values))
+
+
+def test_a_column_that_begins_in_the_year_00():
+    times = Clock("UTC", "dmy", bounded=True).moments(pl.Series(["31/01/00", "01/02/00"])).values
+    assert times.to_list() == [micros(2000, 1, 31), micros(2000, 2, 1)]

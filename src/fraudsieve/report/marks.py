@@ -154,7 +154,7 @@ def _radar(figure: Figure, plot: Radar) -> Legend:
 def _pairs(figure: Figure, plot: Pairs) -> Legend:
     side, legend = len(plot.axes) - 1, Legend()
     grid = figure.add_gridspec(side, side, left=0.09, right=0.98, top=0.96, bottom=0.07)
-    for down, across in zip(*np.tril_indices(side), strict=True):
+    for down, across in np.transpose(np.tril_indices(side)).tolist():
         axes = figure.add_subplot(grid[down, across])
         for number, (name, columns) in enumerate(plot.groups.items()):
             x, y = (np.array(columns[at], np.float64).tolist() for at in (across, down + 1))

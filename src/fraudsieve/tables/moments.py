@@ -168,7 +168,7 @@ class Clock:
             return None
         one = pl.Series([cell])
         for date in _DATE_FORMATS[None] + _DATE_FORMATS.get(self.order, ()):
-            if one.str.to_date(date, strict=False, exact=False)[0] is None:
+            if one.str.to_date(date, strict=False, exact=False).has_nulls():
                 continue
             for clock in _CLOCK_FORMATS:
                 if expected is not None and self._by_layout(one, date + clock)[0] == expected:
