@@ -252,11 +252,11 @@ def test_ingest_fills_the_gap_once(past, future, store, with_ids):
     past, future = (t if with_ids else t.drop("transaction_id") for t in (past, future))
     model = fraudsieve.train(past, label="label", settings={"rounds": 30})
     with Engine(model, store, observe=True) as engine:
-        assert engine.ingest(pl.concat([past[-50:], future[:2000]])) == 2000
+        assert engine.ingest(pl.concat([past, future[:2000]])) == 2000
         assert engine.ingest(future[:2000]) == 0
         decisions = msgspec.to_builtins(engine.decide_many(events_of(future[2000:2200])))
         with pytest.raises(InputError, match="before going live"):
-            engine.ingest(past[:100].with_columns(pl.col("timestamp") - timedelta(hours=1)))
+            engine.ingest(past[-100:].with_columns(pl.col("timestamp") - timedelta(hours=1)))
     assert_as_scored(decisions, model.score(future[:2200])[2000:])
 
 

@@ -85,7 +85,7 @@ def ingest(given: Namespace) -> None:
     for cause, count in table.causes().items():
         screen.say(f"Left out {count:,} unreadable: {cause}.", "yellow")
     known = table.faults.null_count() - added
-    screen.say(f"Added {added:,} transactions; {known:,} were on record already.")
+    screen.say(f"Added {added:,} transactions; {known:,} were on record, or beyond the horizon.")
 
 
 def labels(given: Namespace) -> None:

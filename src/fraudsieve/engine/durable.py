@@ -19,7 +19,9 @@ from fraudsieve.ledger.changes import Deployed, Forgotten
 from fraudsieve.ledger.database import BusyError, Store
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
+from fraudsieve.model.timeline import memory_span
 from fraudsieve.schema.errors import InputError, UnavailableError
+from fraudsieve.schema.records import TIME
 
 Result = TypeVar("Result")
 
@@ -85,7 +87,7 @@ class Durable:
             return append_feedback(self.ledger, read)
 
     def ingest(self, records: pl.DataFrame) -> int:
-        """Append the records in order that the log lacks, and return how many those were."""
+        """Append the records that the log lacks and a feature could see, and return how many."""
 
         def append(follower: Follower) -> int:
             new = backfill.not_on_record(self.ledger, some)
@@ -97,7 +99,8 @@ class Durable:
             return len(new)
 
         added = 0
-        rows = backfill.with_bodies(records, self.decider.model.spec)
+        spec, clock = self.decider.model.spec, self.ledger.head()[1]
+        rows = backfill.with_bodies(records.filter(pl.col(TIME) > clock - memory_span(spec)), spec)
         for some in rows.iter_slices(backfill.ROWS_AT_ONCE):  # noqa: B007 - `append` reads it
             added += self._write(append)
         return added

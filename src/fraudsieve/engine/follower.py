@@ -1,6 +1,7 @@
 """A decider that follows the log. A restart, a new model and a second replica all start one."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from fraudsieve.engine.decider import Decider, judge_under
 from fraudsieve.engine.replay import GapError, absorb, replay_start
@@ -26,8 +27,12 @@ class Follower:
         """The last erasure that came before its replay, and so left nothing in its memory."""
         self._configure()
         self.at = 0
-        for entries in ledger.blocks(self.seq):
-            self.take(entries)
+        blocks = ledger.blocks(self.seq)
+        with ThreadPoolExecutor(1) as reader:  # reads a block while the one before is replayed
+            coming = reader.submit(next, blocks, None)
+            while entries := coming.result():
+                coming = reader.submit(next, blocks, None)
+                self.take(entries)
 
     @property
     def serves(self) -> bool:
