@@ -18,14 +18,11 @@ from fraudsieve.schema.progress import Progress
 from fraudsieve.schema.spec import Setting, Spec
 from fraudsieve.tables import Source
 from fraudsieve.trainers.contract import Fitted
-from fraudsieve.trainers.registry import Trainer, find_trainer
-from fraudsieve.training.composites import with_composites
+from fraudsieve.trainers.registry import Trainer
 from fraudsieve.training.dataset import Dataset, read_dataset
-from fraudsieve.training.fitting import Part, fit_featurizer, make_judge, make_task, parts_of
-from fraudsieve.training.screening import Screening, screen
+from fraudsieve.training.fitting import Part, make_judge, make_task, parts_of
 
 _TIMED_ROWS = 200
-_SUPERVISED = Spec().model
 
 
 @dataclass(frozen=True)
@@ -58,8 +55,7 @@ class Stage:
     test: Part
 
     @classmethod
-    def of(cls, data: Dataset, split: Split, trainer: Trainer) -> Self:
-        featurizer = fit_featurizer(data, split.train, trainer)
+    def of(cls, data: Dataset, split: Split, trainer: Trainer, featurizer: Featurizer) -> Self:
         data = replace(data, spec=featurizer.spec)
         parts = parts_of(data, featurizer, trainer, split.train, split.validation, split.test)
         return cls(data, trainer, featurizer, *parts)
@@ -78,21 +74,10 @@ class Stage:
 
 def read_labelled(table: Source, spec: Spec, trainers: list[Trainer]) -> Dataset:
     """Even a model that learns without labels needs them to be measured."""
-    data = read_dataset(table, structs.replace(spec, model=_SUPERVISED))
+    data = read_dataset(table, structs.replace(spec, model=Spec().model))
     for trainer in trainers:
         is_priced(data.spec) if trainer.supervised else rank_policy(data.spec)
     return data
-
-
-def choose_columns(data: Dataset, split: Split, progress: Progress, *, search: bool) -> Screening:
-    """Leave out leaks and, with `search`, add composite entities, without seeing the test rows."""
-    screening = screen(data, split.train)
-    if not search:
-        return screening
-    data = replace(data, spec=screening.spec)
-    featurizer = fit_featurizer(data, split.train, find_trainer(_SUPERVISED))
-    spec = with_composites(replace(data, spec=featurizer.spec), split, featurizer, progress)
-    return replace(screening, spec=spec)
 
 
 def left_out_notes(before: Spec, after: Spec) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from fraudsieve.evaluation.assessment import Assessment
 from fraudsieve.evaluation.splits import Split
+from fraudsieve.features.featurizer import Featurizer
 from fraudsieve.model.description import Description
 from fraudsieve.model.judge import Judge
 from fraudsieve.model.model import Model
@@ -18,7 +19,7 @@ from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.records import LABEL, LABEL_TIME, TIME
 from fraudsieve.schema.spec import make_spec
 from fraudsieve.tables import Source
-from fraudsieve.trainers.registry import find_trainer
+from fraudsieve.trainers.registry import Trainer, find_trainer
 from fraudsieve.training.baseline import held_out, make_baseline
 from fraudsieve.training.cards import importance, make_card
 from fraudsieve.training.composites import with_composites
@@ -60,14 +61,7 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
     trainer = find_trainer(data.spec.model)
     is_priced(data.spec) if trainer.supervised else rank_policy(data.spec)
     split = data.split(supervised=trainer.supervised)
-    progress("Checking columns", 0)
-    screening = screen(data, split.train, supervised=trainer.supervised)
-    data = replace(data, spec=screening.spec)
-    featurizer = fit_featurizer(data, split.train, trainer)
-    if search and trainer.supervised:
-        spec = with_composites(replace(data, spec=featurizer.spec), split, featurizer, progress)
-        if spec.entity != data.spec.entity:
-            featurizer = fit_featurizer(replace(data, spec=spec), split.train, trainer)
+    featurizer, doubts = choose_columns(data, split, trainer, progress, search=search)
     data = replace(data, spec=featurizer.spec)
 
     progress("Computing features", 0)
@@ -94,13 +88,31 @@ def train_on(data: Dataset, progress: Progress = silent, *, search: bool = True)
         scorer=served.scorer.kind,
         calibration=served.calibration,
         policy=served.policy,
-        card=make_card(data, split, served, (first, final), important, screening.doubts),
+        card=make_card(data, split, served, (first, final), important, doubts),
         test=test,
         stopped=stopped,
         baseline=make_baseline(data, served, latest, important),
     )
     history = data.history()
     return Model(description, served, history, cache(lambda: _report(description)), data.broken)
+
+
+def choose_columns(
+    data: Dataset, split: Split, trainer: Trainer, progress: Progress, *, search: bool
+) -> tuple[Featurizer, dict[str, str]]:
+    """Leave out leaks and, with `search`, add composite entities, without seeing the test rows.
+
+    Gives the features of what is left, and the evidence against columns that come close to leaking.
+    """
+    progress("Checking columns", 0)
+    screening = screen(data, split.train, supervised=trainer.supervised)
+    data = replace(data, spec=screening.spec)
+    featurizer = fit_featurizer(data, split.train, trainer)
+    if search and trainer.supervised:
+        spec = with_composites(replace(data, spec=featurizer.spec), split, featurizer, progress)
+        if spec.entity != data.spec.entity:
+            featurizer = fit_featurizer(replace(data, spec=spec), split.train, trainer)
+    return featurizer, screening.doubts
 
 
 def _without_new_labels(data: Dataset, split: Split, judge: Judge) -> Assessment | None:

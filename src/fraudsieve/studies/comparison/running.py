@@ -8,18 +8,23 @@ from typing import Final
 import numpy as np
 
 from fraudsieve.evaluation.splits import Split
+from fraudsieve.features.featurizer import Featurizer
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.studies.comparison.candidates import Candidate
 from fraudsieve.studies.comparison.checkpoints import Checkpoints, Run
 from fraudsieve.studies.comparison.footprint import footprint
-from fraudsieve.studies.trials import Stage, Trial, choose_columns, left_out_notes
+from fraudsieve.studies.trials import Stage, Trial, left_out_notes
+from fraudsieve.trainers.registry import TRAINERS, Trainer
 from fraudsieve.training.dataset import Dataset
-from fraudsieve.training.fitting import amounts_of
+from fraudsieve.training.fitting import amounts_of, fit_featurizer
+from fraudsieve.training.pipeline import choose_columns
 
 SECONDS, ROUNDS, LATENCY = "Training (s)", "Epochs or rounds", "One row (µs)"
 SPEED, FILES, MEMORY = "Rows a second", "Files (kB)", "Memory (MB)"
 COSTS: Final = (SECONDS, ROUNDS, LATENCY, SPEED, FILES, MEMORY)
+_CHOOSER: Final = TRAINERS["boosted"]
+"""Every model of a fold reads the columns that were chosen for this one."""
 
 
 def run_folds(
@@ -35,35 +40,38 @@ def run_folds(
     runs: dict[str, list[Run]] = {candidate.name: [] for candidate in candidates}
     resumed = 0
     for number, fold in enumerate(folds):
-        screening, stage = None, None
+        chosen, stage = None, None
         for place, candidate in enumerate(candidates):
             share = (number + place / len(candidates)) / len(folds)
             progress(f"Fold {number + 1} of {len(folds)}: {candidate.name}", share)
             run = checkpoints.find(fold, candidate.name)
             resumed += run is not None
             if run is None:
-                screening = screening or choose_columns(data, fold, silent, search=search)
-                stage = _stage(replace(data, spec=screening.spec), fold, candidate, stage)
-                notes = left_out_notes(data.spec, screening.spec)
+                chosen = chosen or choose_columns(data, fold, _CHOOSER, silent, search=search)
+                featurizer, doubts = chosen
+                stage = _stage(data, fold, candidate.trainer, featurizer, stage)
+                notes = left_out_notes(data.spec, featurizer.spec)
                 trial = _fit(stage, candidate)
-                run = _run(stage, trial, screening.doubts, notes, weigh=fold is folds[-1])
+                run = _run(stage, trial, doubts, notes, weigh=fold is folds[-1])
                 checkpoints.keep(fold, candidate.name, run)
             runs[candidate.name].append(run)
     return runs, resumed
 
 
-def _stage(data: Dataset, fold: Split, candidate: Candidate, last: Stage | None) -> Stage:
-    """The last model's features serve again, if this one reads the same."""
-    trainer = candidate.trainer
-    wants = {
-        (one.supervised, one.steps, min(one.most_rows, len(fold.train)))
-        for one in (trainer, last.trainer if last else trainer)
-    }
-    return (
-        replace(last, trainer=trainer)
-        if last and len(wants) == 1
-        else Stage.of(data, fold, trainer)
-    )
+def _stage(
+    data: Dataset, fold: Split, trainer: Trainer, chosen: Featurizer, last: Stage | None
+) -> Stage:
+    """The last model's rows, or the chosen encoding, serve again if this model reads the same."""
+    reads, rows = _reads(trainer), min(trainer.most_rows, len(fold.train))
+    if last and (_reads(last.trainer), len(last.train.rows)) == (reads, rows):
+        return replace(last, trainer=trainer)
+    if reads != _reads(_CHOOSER):
+        chosen = fit_featurizer(replace(data, spec=chosen.spec), fold.train, trainer)
+    return Stage.of(data, fold, trainer, chosen)
+
+
+def _reads(trainer: Trainer) -> tuple[bool, int]:
+    return trainer.supervised, trainer.steps
 
 
 def _fit(stage: Stage, candidate: Candidate) -> Trial:

@@ -18,16 +18,11 @@ from fraudsieve.studies import output
 from fraudsieve.studies.distributions import check_columns
 from fraudsieve.studies.experiments import ablation, insight, mistakes, noise, sampling
 from fraudsieve.studies.experiments.bench import Bench, Finding
-from fraudsieve.studies.trials import (
-    Stage,
-    choose_columns,
-    left_out_notes,
-    rare_class_notes,
-    read_labelled,
-)
+from fraudsieve.studies.trials import Stage, left_out_notes, rare_class_notes, read_labelled
 from fraudsieve.tables import Source
 from fraudsieve.trainers.registry import find_trainer
 from fraudsieve.training.dataset import Dataset
+from fraudsieve.training.pipeline import choose_columns
 
 EXPERIMENTS: Final[dict[str, Callable[[Bench], Finding]]] = {
     "learning": insight.learning,
@@ -74,11 +69,10 @@ def study(
     check_columns(data.spec, segment, "--segment")
     whole = data.split(supervised=True)
     split = _sampled(data, whole, rows)
-    progress("Checking columns", 0)
-    screening = choose_columns(data, split, progress, search=not given.columns)
+    featurizer, doubts = choose_columns(data, split, trainer, progress, search=not given.columns)
     progress("Computing features", 0)
     trainer = replace(trainer, most_rows=min(trainer.most_rows, rows))
-    stage = Stage.of(replace(data, spec=screening.spec), split, trainer)
+    stage = Stage.of(data, split, trainer, featurizer)
 
     doing = "Training"
     bench = Bench(given.model, split, stage, tuple(segment), lambda _, done: progress(doing, done))
@@ -95,8 +89,8 @@ def study(
         "Study of a model",
         output.byline(data, f"{given.model} model"),
         [*bench.test.verdict(), *gists],
-        screening.doubts,
-        [*notes, *left_out_notes(data.spec, screening.spec), *output.reading_notes(data)],
+        doubts,
+        [*notes, *left_out_notes(data.spec, featurizer.spec), *output.reading_notes(data)],
         sections,
     )
     output.save(document, out, "study", progress)

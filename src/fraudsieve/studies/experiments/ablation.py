@@ -13,6 +13,7 @@ from fraudsieve.schema.feature import Family
 from fraudsieve.schema.spec import Setting
 from fraudsieve.studies.experiments.bench import Bench, Finding, Row, value, variants
 from fraudsieve.studies.trials import Stage
+from fraudsieve.training.fitting import fit_featurizer
 
 WHOLE: Final = "Whole model"
 PARTS: Final = {
@@ -48,9 +49,9 @@ def parts(bench: Bench) -> Finding:
     rows = {name: bench.vary(None, **off) for name, off in _without_parts(bench).items()}
     if data.spec.text and not data.spec.plain_text:
         plain = replace(data, spec=structs.replace(data.spec, plain_text=True, text_model=None))
-        rows["No text normalisation"] = bench.vary(
-            Stage.of(plain, bench.split, bench.stage.trainer)
-        )
+        split, trainer = bench.split, bench.stage.trainer
+        stage = Stage.of(plain, split, trainer, fit_featurizer(plain, split.train, trainer))
+        rows["No text normalisation"] = bench.vary(stage)
     if not rows:
         note = f"The {bench.model} model has no parts to take out; rescnn, cmnnet and ensemble do."
         return Finding(Section(heading, notes=[note]))
