@@ -5,6 +5,9 @@ so its Newton step is huge. An L2 penalty, a floor on a leaf's weight and a cap 
 that. With few frauds, a floor on a split's gain also keeps the trees from learning by heart those
 that nothing foretells. Sampling weights are left out of the fit, which keeps rare classes in view;
 the class prior is put back afterwards.
+
+Most normal rows are soon fitted and then teach nothing. So in a large fit each round sees the rows
+with the largest gradients and a weighted sample of the rest (gradient-based one-side sampling).
 """
 
 from collections.abc import Callable
@@ -22,12 +25,16 @@ from fraudsieve.schema.spec import Setting
 from fraudsieve.schema.threads import CORES
 from fraudsieve.scorers.trees import DEEPEST, Tree, Trees
 from fraudsieve.trainers.contract import Fitted, Rows, Task
-from fraudsieve.trainers.rows import thinned
+from fraudsieve.trainers.rows import rare_rows, thinned
 
 _PATIENCE = 40
 _LEAST_ROUNDS = 100
 """A few dozen validation frauds can stop a fit by chance long before it has learned."""
 _MOST_VALIDATION_ROWS = _BINNED_ROWS = 60_000
+_BINNED_CELLS = 10_000_000
+_HEAVY = 25_000_000
+"""Cells that a round's trees read in all, from which it pays to sample rows for each round."""
+_LEAST_VISITED = 8_000
 
 
 class Settings(msgspec.Struct):
@@ -40,6 +47,7 @@ class Settings(msgspec.Struct):
     leaf_weight: Annotated[float, msgspec.Meta(ge=0)] | None = None
     least_gain: Annotated[float, msgspec.Meta(ge=0)] | None = None
     column_share: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    row_share: Annotated[float, msgspec.Meta(ge=0.01, le=1)] | None = None
 
 
 def fit(task: Task) -> Fitted:
@@ -59,17 +67,20 @@ def fit(task: Task) -> Fitted:
 
 
 def _adapted(task: Task) -> dict[str, Setting]:
-    counts = np.bincount(task.train.y)
-    scarce = max(int(counts.sum() - counts.max()), 1)
+    scarce, width = max(rare_rows(task.train), 1), len(task.features)
     many_classes = task.classes > 4
+    most_gain = 4.0 if task.classes == 2 else 0.0 if many_classes else 1.0
+    heavy = task.train.x.size * (1 if task.classes == 2 else task.classes) > _HEAVY
+    visited = max(_LEAST_VISITED, 3 * scarce) / len(task.train.y)
     return {
         "rounds": 600 if task.validation else 200,
         "learning_rate": 0.1 if many_classes or scarce > 3000 else 0.05,
         "depth": 4 if scarce < 200 else 8 if many_classes else 6,
         "l2": min(1.0, scarce / 30),
         "leaf_weight": min(0.1, scarce / 200) if task.classes == 2 else 0.01,
-        "least_gain": min(4.0, scarce / 50, 4000 / scarce) if task.classes == 2 else 0.0,
-        "column_share": 0.4 if len(task.features) > 20 else 0.8,
+        "least_gain": min(most_gain, scarce / 50, 4000 / scarce),
+        "column_share": min(max(round(70 / width, 2), 0.2), 0.4) if width > 20 else 0.8,
+        "row_share": round(visited, 3) if heavy and visited < 0.5 else 1.0,
     }
 
 
@@ -77,7 +88,7 @@ def grow(
     task: Task, settings: dict[str, Setting], *, stop_early: bool
 ) -> tuple[lightgbm.Booster, list[Epoch]]:
     """LightGBM's own model, cut at the round that was best on validation rows."""
-    rows, rounds = task.train, int(settings["rounds"])
+    rows, rounds, width = task.train, int(settings["rounds"]), len(task.features)
     parameters: dict[str, Any] = {
         "objective": "binary" if task.classes == 2 else "multiclass",
         "num_class": 1 if task.classes == 2 else task.classes,
@@ -91,13 +102,23 @@ def grow(
         "min_data_in_bin": 1 if len(rows.y) < 1000 else 3,
         "max_delta_step": 4.0,
         "feature_fraction": settings["column_share"],
-        "max_bin": 1023 if rows.x.shape[1] <= 20 else 255,  # a narrow table can afford fine cuts
+        "max_bin": 1023 if width <= 20 else 255 if width <= 200 else 127,
         "num_threads": CORES if rows.x.size > 500_000 else 1,
         "force_col_wise": True,
         "deterministic": True,
         "seed": task.seed,
         "verbosity": -1,
     }
+    share = float(settings.get("row_share", 1))
+    if share < 1:
+        parameters |= {
+            "data_sample_strategy": "goss",
+            "top_rate": share / 2,
+            "other_rate": share / 2,
+            "is_enable_sparse": False,  # copying a sample out of sparse columns is slow
+            "enable_bundle": False,
+        }
+    least_fall = 1e-4 if share == 1 else 2e-3  # a sample's noise alone sets small records
     bins = lightgbm.Dataset(_balanced(rows, task.seed), params=parameters)
     data = lightgbm.Dataset(rows.x, rows.y, reference=bins, params=parameters)
     booster = lightgbm.Booster(parameters, data)
@@ -114,7 +135,7 @@ def grow(
             loss = _loss(booster.eval_valid)
             curve.append(Epoch(number, _loss(booster.eval_train), loss))
             if stop_early and number >= _LEAST_ROUNDS:
-                if loss < best_loss - 1e-4 * loss - 1e-6:
+                if loss < best_loss - least_fall * loss - 1e-6:
                     best_round, best_loss, kept = number, loss, booster.current_iteration()
                 elif number >= best_round + _PATIENCE:
                     break
@@ -128,7 +149,8 @@ def _balanced(rows: Rows, seed: int) -> Matrix:
 
     Fraud lives in the tails, which bins cut by all rows would lump into one.
     """
-    random, each = np.random.default_rng(seed), min(len(rows.y), _BINNED_ROWS // 2)
+    random = np.random.default_rng(seed)
+    each = min(len(rows.y), _BINNED_ROWS // 2, _BINNED_CELLS // 2 // rows.x.shape[1])
     parts = (np.flatnonzero(rows.y == NORMAL), np.flatnonzero(rows.y != NORMAL))
     drawn = [np.resize(random.permutation(part), each) for part in parts if len(part)]
     return rows.x.take(np.concatenate(drawn), axis=0)
