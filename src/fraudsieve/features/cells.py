@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fraudsieve.features.layout import BLANK, Lane
-from fraudsieve.schema.arrays import Records, compiled, step
+from fraudsieve.schema.arrays import Ints, Records, compiled, step
 
 
 @step
@@ -39,6 +39,18 @@ def cell_of(lane: Lane, key: int) -> Any:
         cell.key = key
         lane.kind.cell_count += 1
     return cell
+
+
+@compiled
+def look_up(cells: Records, keys: Ints, results: Ints, out: Ints) -> None:
+    """Give each key its result. `results` follow the order in which the keys first appear."""
+    count = 0
+    for index in range(len(keys)):
+        cell = _probe(cells, keys[index])
+        if cell.value == 0:
+            count += 1
+            cell.key, cell.value = keys[index], count
+        out[index] = results[cell.value - 1]
 
 
 @compiled

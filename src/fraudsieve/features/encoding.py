@@ -14,10 +14,12 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.features import layout
+from fraudsieve.features.cells import look_up
 from fraudsieve.features.layout import (
     AMENDMENT,
     AMOUNT_CELL,
     BLANK,
+    CELL,
     FACTS_CELL,
     FIRST_TOKEN,
     LABEL_FACTS,
@@ -79,28 +81,34 @@ class Encoder:
 
     def many(self, records: pl.DataFrame, position: int) -> tuple[Ints, Records]:
         """The cells of records that start at a position, and the labels that arrive later."""
-        cells = np.zeros((len(records), self.width), np.int64)
-        numbers = cells.view(np.float64)
+        # Each column is contiguous. Padding them spreads them over the cache, and gives every
+        # slice one type in compiled code.
+        cells = np.zeros((self.width, len(records) + 8), np.int64)[:, : len(records)].T
+        numbers, tokens = cells.view(np.float64), self._wiring.tokens
         if self._spec.timing == "clock":
             cells[:, TIME_CELL] = records[TIME].to_numpy()
         if self._offset:
-            cells[:, OFFSET_CELL] = _by_value(records[TIME] // _QUARTER, self._offset, 0)
+            _by_value(records[TIME] // _QUARTER, self._offset, cells[:, OFFSET_CELL])
         numbers[:, AMOUNT_CELL] = stakes(self._spec, self._plan.rates, records).to_numpy()
 
-        def write_tokens(place: int) -> None:
-            column = records[self._wiring.tokens[place]]
-            token = hash if column.dtype == pl.String else _token
-            cells[:, FIRST_TOKEN + place] = _by_value(column, token, BLANK)
-
-        in_parallel(write_tokens, range(len(self._wiring.tokens)))
-        for cell, field in enumerate(self._wiring.numbers, FIRST_TOKEN + len(self._wiring.tokens)):
+        def write(cell: int, field: str) -> None:
             column = records[field]
-            if field in self._codes:
-                codes = self._codes[field]
-                column = column.replace_strict(codes, default=None, return_dtype=pl.Float64)
-            numbers[:, cell] = column.cast(pl.Float64).to_numpy()
-        labels = _by_value(records[LABEL], label_fact, 0)
-        status = _by_value(records[FAILED], STATUS_FACT.__getitem__, 0)
+            if cell < FIRST_TOKEN + len(tokens):
+                _by_value(column, hash if column.dtype == pl.String else _token, cells[:, cell])
+            elif codes := self._codes.get(field):
+                coded = column.replace_strict(codes, default=None, return_dtype=pl.Float64)
+                numbers[:, cell] = coded.to_numpy()
+            else:
+                numbers[:, cell] = column.cast(pl.Float64).to_numpy()
+
+        fields = enumerate([*tokens, *self._wiring.numbers], FIRST_TOKEN)
+        in_parallel(lambda item: write(*item), fields)
+        labels, status = np.empty((2, len(records)), np.int64)
+        facts = (
+            (records[LABEL], label_fact, labels),
+            (records[FAILED], STATUS_FACT.__getitem__, status),
+        )
+        in_parallel(lambda job: _by_value(*job), facts)
         # A label that arrives later matters only if it changes what the event counts as.
         later = (labels == layout.FRAUD) | (labels == layout.CLEAN) & (status == layout.FAILED)
         later &= self._spec.label_time is not None and self._spec.timing == "clock"
@@ -147,11 +155,12 @@ class Encoder:
         return write
 
 
-def _by_value(column: pl.Series, function: Callable[..., int], blank: int) -> Ints:
-    """Apply a function once to each different value. Hashes are far quicker to match than text."""
-    if column.null_count() == len(column):
-        return np.full(len(column), blank)
-    hashes = column.hash()
+def _by_value(column: pl.Series, function: Callable[..., int], out: Ints) -> None:
+    """Apply a function once to each different value, and give 0 for a blank. Hashes are far
+    quicker to match than text."""
+    hashes = column.hash().rechunk()
     firsts = hashes.arg_unique()
-    results = [blank if value is None else function(value) for value in column[firsts].to_list()]
-    return hashes.replace_strict(hashes[firsts], results, return_dtype=pl.Int64).to_numpy()
+    results = [0 if value is None else function(value) for value in column[firsts].to_list()]
+    table = np.zeros(1 << (2 * len(firsts)).bit_length(), CELL)
+    keys = hashes.reinterpret(signed=True).to_numpy()
+    look_up(table, keys, np.array(results, np.int64), out)

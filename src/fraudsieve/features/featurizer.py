@@ -16,6 +16,7 @@ from fraudsieve.features.wiring import wire
 from fraudsieve.schema.arrays import Ints, Mask, Matrix, Records
 from fraudsieve.schema.feature import Feature
 from fraudsieve.schema.spec import Spec
+from fraudsieve.schema.threads import in_slices
 
 _BLOCK_CELLS = 12_000_000
 _MOST_RESERVED = 8_000_000
@@ -95,7 +96,7 @@ class Featurizer:
         for rows, features in self.stream(history, records[first:stop]):
             for part, out in zip(parts, outs, strict=True):
                 low, high = np.searchsorted(part, [first + rows.start, first + rows.stop])
-                features.take(part[low:high] - first - rows.start, 0, out[low:high], "clip")
+                _copy_rows(features, part[low:high] - first - rows.start, out[low:high])
         return outs
 
     def _add_texts(self, records: pl.DataFrame, out: Matrix) -> None:
@@ -124,3 +125,8 @@ class Featurizer:
                 yield slice(done, done + len(chunk))
                 done += len(chunk)
         history.amend(amendments)
+
+
+def _copy_rows(source: Matrix, rows: Ints, out: Matrix) -> None:
+    """In threads, because most of the time goes to first touching the pages of `out`."""
+    in_slices(lambda part: source.take(rows[part], 0, out[part], "clip"), len(rows))

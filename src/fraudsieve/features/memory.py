@@ -16,6 +16,7 @@ from fraudsieve.features.layout import (
     State,
 )
 from fraudsieve.schema.arrays import Ints, Records
+from fraudsieve.schema.threads import in_parallel
 
 _LINE = 64
 _FULLEST = 0.7
@@ -80,22 +81,30 @@ def with_room(state: State, events: int) -> State:
 
 def _move_entities(old: State, new: State) -> State:
     arrays = _entity_arrays(int(new.kinds["entity_room"].sum()))
-    for before, after in zip(old.kinds, new.kinds, strict=True):
+
+    def move(number: int) -> None:
+        before, after = old.kinds[number], new.kinds[number]
         source, target, count = before["first_entity"], after["first_entity"], after["entity_count"]
         for kept, array in zip((old.entities, old.windows, old.label_windows), arrays, strict=True):
             _bytes(array[target : target + count])[:] = _bytes(kept[source : source + count])
+
+    in_parallel(move, range(len(new.kinds)))
     return new._replace(entities=arrays[0], windows=arrays[1], label_windows=arrays[2])
 
 
 def _move_cells(old: State, new: State) -> State:
     cells = np.zeros(int(new.kinds["cell_room"].sum()), CELL)
-    for before, after in zip(old.kinds, new.kinds, strict=True):
+
+    def move(number: int) -> None:
+        before, after = old.kinds[number], new.kinds[number]
         source = old.cells[before["first_cell"] :][: before["cell_room"]]
         target = cells[after["first_cell"] :][: after["cell_room"]]
         if len(source) == len(target):
             _bytes(target)[:] = _bytes(source)
         else:
             rehash(source, target)
+
+    in_parallel(move, range(len(new.kinds)))
     return new._replace(cells=cells)
 
 
