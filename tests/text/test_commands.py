@@ -19,12 +19,20 @@ ODD = ["", "😀💸", "Привет 100 руб", "支付", "x" * 10**6, "a" * 4
     ],
 )
 def test_normalize_keeps_every_row(columns, tmp_path):
-    pytest.importorskip("kaldifst")
     table, given, out = pl.DataFrame(columns), tmp_path / "in.csv", tmp_path / "out.parquet"
     table.write_csv(given)
     assert main(["text", "normalize", str(given), "--column", "memo", "--out", str(out)]) == 0
     expected = table.with_columns(pl.col("memo").str.replace("PMT", "payment"))
     assert pl.read_parquet(out).fill_null("").equals(expected.fill_null(""))
+
+
+def test_normalize_takes_an_order_of_dates_and_a_language(tmp_path):
+    given, rules = tmp_path / "in.csv", tmp_path / "es.toml"
+    given.write_text("id,memo\n1,rbo 03/02\n")
+    rules.write_text('words.short.recibo = ["rbo"]')
+    flags = ["--column", "memo", "--date-order", "mdy", "--language", str(rules)]
+    assert main(["text", "normalize", str(given), *flags, "--out", str(tmp_path / "out.csv")]) == 0
+    assert pl.read_csv(tmp_path / "out.csv")["memo"].to_list() == ["recibo XXXX-03-02"]
 
 
 def test_any_text_is_decided_alike_in_a_file_and_live(wallet, tmp_path):

@@ -42,6 +42,15 @@ def normalizer():
         ("+2250708091011 500 XOF", ["+225 07 08 09 10 11 500 F"]),
         ("+1500000 XOF", ["+1 500 000 FCFA"]),
         ("facture 5000 XOF", ["facture 5000 FCFA"]),
+        ("loyer mars 1500 EUR", ["loyer mars 1500 €", "loyer mars 1500€", "loyer mars 1500 euros"]),
+        ("rent May 25 EUR", ["rent May 25 EUR", "rent May 25 €"]),
+        ("XXXX-05-05 500 USD", ["May 5 500 USD", "May 5 $500", "May 5 USD 500"]),
+        ("2024-05 500 EUR", ["May 2024 EUR 500", "mai 2024 € 500", "mai 2024 500 €"]),
+        ("XXXX-03-15 2000 EUR", ["15 mars 2000 €"]),
+        ("10:11:12.045 UTC", ["10:11:12.045Z", "T10:11:12,045 GMT"]),
+        ("1.25 KWD", ["1.250 KWD", "KWD 1.250"]),
+        ("1500000000 USD", ["$1,500 million", "$1.500bn", "$1,500m"]),
+        ("1999-03-12", ["12/03/99"]),
     ],
 )
 def test_spellings_meet(normalizer, canonical, spellings):
@@ -77,6 +86,8 @@ def test_spans_give_kind_place_and_value(normalizer):
 
 def test_date_order_decides_only_what_is_ambiguous():
     assert Normalizer(date_order="mdy").normalize("03/02 25/02") == "XXXX-03-02 XXXX-02-25"
+    with pytest.raises(InputError, match="dmy or mdy"):
+        Normalizer(date_order="ymd")
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)
@@ -139,7 +150,7 @@ def test_a_further_language_is_a_data_file(normalizer, tmp_path):
     )
     text = "rbo 3 de febrero"
     assert normalizer.normalize(text) == text
-    assert Normalizer(languages=[tmp_path / "es.toml"]).normalize(text) == "recibo XXXX-02-03"
+    assert Normalizer(languages=[f"{tmp_path}/es.toml"]).normalize(text) == "recibo XXXX-02-03"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,12 @@ def declare(add: AddCommand) -> None:
         parser.add_argument("--out", type=Path, required=True, metavar=out)
         parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     normalizing.add_argument("--text-model", type=Path, metavar="DIR", help="what text train wrote")
+    normalizing.add_argument(
+        "--date-order", choices=("dmy", "mdy"), default="dmy", help="how to read 03/02 (dmy)"
+    )
+    normalizing.add_argument(
+        "--language", type=Path, action="append", metavar="FILE", help="a further language's rules"
+    )
     training.add_argument("--encoder", metavar="NAME", help="the teacher's encoder, or its folder")
     training.add_argument("--seed", type=int, default=0, metavar="N")
 
@@ -41,7 +47,9 @@ def normalize(given: Namespace) -> None:
     from fraudsieve.text import Normalizer
 
     check_output(given.out)
-    normalizer = Normalizer(given.text_model)
+    normalizer = Normalizer(
+        given.text_model, date_order=given.date_order, languages=given.language or ()
+    )
     table, texts = _read(given)
     written = texts.drop_nulls().unique()
     rewritten = texts.replace(written, [normalizer.normalize(text) for text in written])

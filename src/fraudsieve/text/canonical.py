@@ -11,6 +11,8 @@ from decimal import Context, Decimal
 Fields = Mapping[str, str]
 
 _EXACT = Context(prec=2000)
+_LAST_CENTURY = "69"
+"""From here on a year of two digits is of the 1900s, as in POSIX."""
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])(\d{2,3}\1)*\d{3}")
 
 
@@ -35,7 +37,7 @@ def _date(fields: Fields) -> str:
     if "era" in fields:
         return f"{year} {fields['era']}"
     if len(year) == 2:
-        year = f"20{year}"
+        year = f"19{year}" if year >= _LAST_CENTURY else f"20{year}"
     if "quarter" in fields:
         return f"Q{fields['quarter']} {year}"
     if "day" in fields:
@@ -49,6 +51,7 @@ def _time(fields: Fields) -> str:
     if "half" in fields:
         hour = hour % 12 + 12 * (fields["half"] == "pm")
     seconds = f":{fields['second']}" if "second" in fields else ""
+    seconds += f".{fields['fraction']}" if "fraction" in fields else ""
     return f"{hour:02}:{fields.get('minute', '00')}{seconds} {fields.get('zone', '')}".rstrip()
 
 

@@ -2,6 +2,7 @@
 
 from difflib import get_close_matches
 from functools import lru_cache
+from typing import get_args
 
 import msgspec
 
@@ -24,6 +25,8 @@ class Grammar:
     """Cheapest paths through the rules of a language. `date_order` decides how 03/02 is read."""
 
     def __init__(self, language: Language, date_order: DateOrder = "dmy") -> None:
+        if date_order not in get_args(DateOrder):
+            raise InputError(f"The order of dates is {date_order!r}: choose dmy or mdy.")
         if unknown := {*language.rules, *language.loose} - {*KINDS, PLAIN}:
             raise InputError(f"A grammar has rules for {min(unknown)!r}: use one of {KINDS}.")
         orders = [["day_first"], ["month_first"]][:: 1 if date_order == "dmy" else -1]
@@ -50,14 +53,14 @@ class Grammar:
         }
         self._tag = lru_cache(maxsize=1 << 12)(self._search_text)
         self._fields = lru_cache(maxsize=1 << 13)(self._search_span)
+        self._written = lru_cache(maxsize=1 << 14)(self._write)
 
     def spans(self, tokens: Tokens) -> list[Span]:
         """The spans on the cheapest path through the whole text, in order."""
-        keys, offsets = tokens.keys, tokens.offsets
-        symbols = tuple(map(self.alphabet.symbol, keys))
+        keys, offsets = tuple(tokens.keys), tokens.offsets
         return [
-            self._read(kind, offsets[first], offsets[last], keys[first:last], symbols[first:last])
-            for kind, first, last in self._tag(symbols)
+            Span(kind, offsets[first], offsets[last], *self._written(kind, keys[first:last]))
+            for kind, first, last in self._tag(tuple(map(self.alphabet.symbol, keys)))
         ]
 
     def parse(self, tokens: Tokens, span: Span) -> Span:
@@ -66,8 +69,7 @@ class Grammar:
         The kind being known, misspelt words are read as the nearest that it can hold.
         """
         keys = [self._respell(key, span.kind) for key in tokens.keys_between(span.start, span.end)]
-        symbols = tuple(map(self.alphabet.symbol, keys))
-        return self._read(span.kind, span.start, span.end, keys, symbols)
+        return Span(span.kind, span.start, span.end, *self._written(span.kind, tuple(keys)))
 
     def plausible(self, tokens: Tokens, span: Span) -> bool:
         """Whether a span that a network found holds anything that its kind is made of.
@@ -85,14 +87,14 @@ class Grammar:
             for key in keys
         )
 
-    def _read(self, kind: str, start: int, end: int, keys: list[str], symbols: Symbols) -> Span:
-        fields = {}
+    def _write(self, kind: str, keys: tuple[str, ...]) -> tuple[str | None, float | None]:
+        """A span's canonical form, and its value if it is an amount."""
+        fields, symbols = {}, tuple(map(self.alphabet.symbol, keys))
         for (field, table), places in self._fields(kind, symbols).items():
             written = tuple([keys[place] for place in places])
             fields[field] = self._meanings[table][written] if table else "".join(written)
         form = canonical.write(kind, fields)
-        value = float(form.partition(" ")[0]) if form and kind == "amount" else None
-        return Span(kind, start, end, form, value)
+        return form, float(form.partition(" ")[0]) if form and kind == "amount" else None
 
     def _search_text(self, symbols: Symbols) -> list[tuple[str, int, int]]:
         """The kind of each span, its first token and the token after its last."""

@@ -58,11 +58,11 @@ class Language(msgspec.Struct, forbid_unknown_fields=True):
         }
 
 
-def read_languages(paths: Iterable[Path] = BUILT_IN) -> Language:
+def read_languages(paths: Iterable[str | Path]) -> Language:
     union = Language()
     for path in paths:
         try:
-            union.add(msgspec.toml.decode(path.read_bytes(), type=Language))
+            union.add(msgspec.toml.decode(Path(path).read_bytes(), type=Language))
         except (OSError, UnicodeDecodeError, msgspec.MsgspecError) as error:
             raise InputError(f"{path} cannot be read as a language file: {error}.") from error
     return union

@@ -29,10 +29,10 @@ class Normalizer:
 
     def __init__(
         self,
-        student: Path | None = None,
+        student: str | Path | None = None,
         *,
         date_order: DateOrder = "dmy",
-        languages: Sequence[Path] | Language = (),
+        languages: Sequence[str | Path] | Language = (),
     ) -> None:
         extra.require(extra.GRAMMARS + (extra.SERVING if student else ()), "Normalising text")
         from fraudsieve.text.grammar import compile_grammar

@@ -8,6 +8,7 @@ One transducer finds the spans of a whole text, and one for each kind finds the 
 Done at once, every reading of every number would be a live path in the search through the text.
 """
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -140,7 +141,10 @@ class Alphabet:
     """Numbers each set of terminals that a token can belong to."""
 
     def __init__(self, language: Language, networks: Iterable[Network]) -> None:
-        self._numbers = language.numbers
+        self._numbers = language.numbers.items()
+        bounds = [digits.value for _, digits in self._numbers if digits.value]
+        self._edges = sorted({0, *(low for low, _ in bounds), *(high + 1 for _, high in bounds)})
+        self._classes: dict[tuple[int, bool, int], tuple[str, ...]] = {}
         self._known: dict[str, set[str]] = defaultdict(set)
         for table in language.words:
             for keys in language.meanings(table):
@@ -157,20 +161,24 @@ class Alphabet:
     def terminals(self, key: str) -> tuple[str, ...]:
         """The terminals that a token belongs to, starting with its entry in COPY_COSTS."""
         if is_number(key):
-            run = key[:_LONGEST_DISTINCT]
-            classes = [name for name, digits in self._numbers.items() if digits.holds(run)]
+            classes = self._classes_of(key[:_LONGEST_DISTINCT])
             return ("digits", *classes, *sorted(self._known.get(key, ())))
         sort = "space" if key == SPACE else "word" if key[0].isalpha() else "symbol"
         return (sort, *sorted(self._known.get(key, ())))
 
+    def _classes_of(self, run: str) -> tuple[str, ...]:
+        """Most runs, such as invoice numbers, are new, but few lie between other bounds."""
+        like = len(run), run[0] == "0", bisect(self._edges, int(run))
+        if like not in self._classes:
+            self._classes[like] = tuple(name for name, digits in self._numbers if digits.holds(run))
+        return self._classes[like]
+
     def _digit_examples(self) -> list[str]:
         """A run on each side of every bound, so that each class of runs has an example."""
-        bounds = [digits.value for digits in self._numbers.values() if digits.value]
-        edges = {0, *(low for low, _ in bounds), *(high + 1 for _, high in bounds)}
         return [
             str(value).zfill(length)
             for length in range(1, _LONGEST_DISTINCT + 1)
-            for value in (*edges, 10 ** (length - 1))
+            for value in (*self._edges, 10 ** (length - 1))
         ]
 
 
