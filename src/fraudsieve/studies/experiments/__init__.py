@@ -69,7 +69,7 @@ def study(
     check_columns(data.spec, segment, "--segment")
     whole = data.split(supervised=True)
     split = _sampled(data, whole, rows)
-    featurizer, doubts = choose_columns(data, split, trainer, progress, search=not given.columns)
+    featurizer, doubts = choose_columns(data, whole, trainer, progress, search=not given.columns)
     progress("Computing features", 0)
     trainer = replace(trainer, most_rows=min(trainer.most_rows, rows))
     stage = Stage.of(data, split, trainer, featurizer)
