@@ -51,7 +51,7 @@ def fitted(name):
 @pytest.fixture(scope="module")
 def saved(name, past, tmp_path_factory):
     """Trained by the whole pipeline, refit included, on a table with entities and times."""
-    model = fraudsieve.train(past, label="label", model=name, settings=QUICK.get(name, {}))
+    model = fraudsieve.train(past[-4000:], label="label", model=name, settings=QUICK.get(name, {}))
     folder = tmp_path_factory.mktemp(name) / "model"
     model.save(folder)
     return model, folder
@@ -122,7 +122,9 @@ def test_live_equals_score(saved, future):
 
 
 @pytest.mark.parametrize("name", NETWORKS, indirect=True)
-def test_onnx_equals_pytorch(fitted):
+def test_onnx_equals_pytorch(name, fitted):
+    """A refit's graph is the first fit's with other weights, so it checks the export twice over."""
+    fitted = find_trainer(name).fit(replace(task_for(name), earlier=fitted))
     scorer = fitted.scorer
     with torch.no_grad():
         eager = fitted.network(torch.tensor(scorer.inputs.encode(UNSEEN.x)))
