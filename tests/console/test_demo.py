@@ -9,10 +9,18 @@ import httpx
 from tests.console.visitors import cases_on, first_password, log_in_over_http
 from tests.service.running import free_port, wait_until
 
+SMALLER = """
+from fraudsieve.cli import main
+from fraudsieve.console import demo
+
+demo._ROWS, demo._TRAINED, demo._DECIDED, demo._SECONDS_APART = 7000, 3000, 1500, 0.01
+raise SystemExit(main())
+"""
+
 
 def test_the_demo_serves_live_traffic_and_leaves_nothing_behind(tmp_path):
     port, printed = free_port(), ""
-    command = [sys.executable, "-m", "fraudsieve", "demo", "--serve", "--port", str(port)]
+    command = [sys.executable, "-c", SMALLER, "demo", "--serve", "--port", str(port)]
     with subprocess.Popen(
         command,
         cwd=tmp_path,

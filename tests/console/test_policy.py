@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -42,24 +42,26 @@ def test_a_rule_goes_from_shadow_to_acting_to_gone(engine, store, visitor, futur
     assert_audited(store, 3)
 
 
-def test_a_listing_expires_by_the_ledgers_clock(engine, visitor, future):
+def test_a_listing_lasts_from_now_though_the_ledgers_traffic_is_old(engine, visitor, future):
     ada, ben, event = visitor("ada"), visitor("ben"), events_of(future[:1])[0]
     listing = {"field": "user_id", "value": event["user_id"], "action": "block"}
 
-    def listed_after(days):
-        time = datetime.fromisoformat(event["timestamp"]) + timedelta(days)
-        decision = engine.decide(event | {"transaction_id": days, "timestamp": str(time)})
+    def listed_after(days, name=""):
+        time = datetime.now(UTC) + timedelta(days)
+        decision = engine.decide(
+            event | {"transaction_id": f"{name}{days}", "timestamp": str(time)}
+        )
         return "on the block list" in "".join(decision.reasons)
 
-    assert ben.post("/lists", **listing, expiry="7 days").status_code == 303
-    assert ben.post("/lists", **listing, expiry="1 day").status_code == 403
+    assert ben.post("/lists", **listing, expiry="1 day").status_code == 303
     assert ben.post("/lists", **listing | {"action": "allow"}).status_code == 403
     assert ben.post("/lists", action="block", field="network", value="4g").status_code == 403
-    assert (listed_after(5), listed_after(8)) == (True, False)
+    assert (listed_after(0.9), listed_after(1)) == (True, False)
     ben.post("/lists", **listing)
-    assert listed_after(9)
+    assert ben.post("/lists", **listing, expiry="7 days").status_code == 403
+    assert listed_after(1, "again")
     ada.post("/lists/remove", **listing)
-    assert not listed_after(10)
+    assert not listed_after(1, "unlisted")
     assert ada.post("/lists", **listing | {"field": "amount"}).status_code == 422
 
 

@@ -8,12 +8,16 @@ import pytest
 
 import fraudsieve
 from fraudsieve import Engine, InputError
+from fraudsieve.engine import durable
 from fraudsieve.engine.cases import find_case
 from fraudsieve.engine.feedback import LabelFeedback
+from fraudsieve.engine.follower import Follower
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.operations.audit import audit
+from fraudsieve.operations.export import export
 from fraudsieve.schema.errors import ConflictError, NotFoundError, UnavailableError
 from tests.engine.events import assert_as_scored, assert_audited, events_of, sqlite_only
+from tests.operations.live import command
 
 CARD = "4111111111111111"
 
@@ -237,6 +241,55 @@ def test_a_new_model_decides_with_the_whole_history(model, other_model, future, 
     assert_as_scored(decisions, other_model.score(future[:400].drop("label"))[300:])
     with Engine(model, store) as engine:
         assert engine.model.version == other_model.version
+
+
+def test_starting_with_a_new_model_lets_running_engines_get_ready(
+    model, other_model, future, store, monkeypatch
+):
+    def replaying(ledger, version, **flags):
+        decisions.append(running.decide(events_of(future[:1])[0]))
+        return Follower(ledger, version, **flags)
+
+    decisions = []
+    with Engine(model, store) as running, monkeypatch.context() as patch:
+        patch.setattr(durable, "Follower", replaying)
+        with Engine(other_model, store) as new:
+            assert new.model.version == other_model.version
+    assert [decision.model for decision in decisions] == [model.version]
+
+
+@sqlite_only
+def test_only_deploying_switches_models_and_rolling_back_calls_that_off(
+    model, other_model, future, store, tmp_path, capsys
+):
+    folder, file = tmp_path / "other", tmp_path / "new.parquet"
+    other_model.save(folder)
+    future[:10].write_parquet(file)
+    with Engine(model, store) as engine:
+        assert "deploy" in command(capsys, "ingest", folder, file, "--store", store, status=2)
+        assert "takes over" in command(capsys, "deploy", folder, "--store", store)
+        assert f"{model.version} is serving" in command(capsys, "rollback", "--store", store)
+        engine.maintain()
+        assert engine.model.version == model.version
+
+
+@sqlite_only
+def test_rows_dated_in_the_future_are_not_ingested(model, future, store):
+    misdated = future[:5].with_columns(timestamp=datetime(2099, 12, 31))
+    with Engine(model, store) as engine:
+        with pytest.raises(InputError, match="2099-12-31"):
+            engine.ingest(pl.concat([misdated, future[5:100]]))
+        assert engine.ingest(future[:100]) == 100
+
+
+def test_a_label_stays_with_its_event_when_an_id_is_used_again(model, past, future, store, tmp_path):
+    old = past["transaction_id"][-1]
+    with Engine(model, store) as engine, Ledger(store) as ledger:
+        engine.label(old, "fraud")
+        engine.decide(events_of(future[:1])[0] | {"transaction_id": old})
+        assert find_case(ledger, model, old).label is None
+        assert export(ledger, tmp_path / "all.parquet", None, None, {}) == 1
+    assert pl.read_parquet(tmp_path / "all.parquet")["label"].to_list() == [None]
 
 
 @sqlite_only

@@ -1,4 +1,5 @@
 import msgspec
+import numpy as np
 import polars as pl
 import pytest
 
@@ -87,6 +88,20 @@ def test_a_card_number_in_a_rule_is_stored_as_its_token_and_still_matches(opened
     cards = ["4111-1111-1111-1111", 5500000000000004]
     events = [e | {"user_id": card} for e, card in zip(events_of(future[:2]), cards, strict=True)]
     assert [decision.observed for decision in engine.decide_many(events)] == ["block", "block"]
+
+
+def test_a_feature_equals_the_decimal_that_it_stands_for(model):
+    rulebook = model.rulebook([Rule("odd", "user_id_mean_1d IN (99.99, 16777216)", "block")], {})
+    rows = np.outer([99.99, 99.98, 16_777_216, np.nan], rulebook.wanted).astype(np.float32)
+    assert list(rulebook.apply(rows, np.zeros(4), None).matched) == [0, 2]
+
+
+def test_the_setup_can_be_read_without_its_lists(opened):
+    _, ledger = opened
+    for change in (RuleSet(RULES[0]), Listed(Listing("network", "4G", "block"))):
+        submit(ledger, change)
+    whole, short = ledger.setup(), ledger.setup(lists=False)
+    assert (short.rules, short.lists, list(whole.lists)) == (whole.rules, {}, ["network"])
 
 
 def test_a_bad_rule_is_refused_and_not_kept(opened):

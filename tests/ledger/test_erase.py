@@ -13,7 +13,7 @@ from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.operations.audit import audit
 from fraudsieve.operations.erase import Erasure, erase
 from fraudsieve.policy.rules import Listing, Rule
-from fraudsieve.schema.errors import NotFoundError
+from fraudsieve.schema.errors import ConflictError, NotFoundError
 from tests.engine.events import events_of
 
 CUSTOMER = 'Zoé "o_brien" 77'
@@ -68,6 +68,8 @@ def test_erasing_leaves_no_trace_in_the_store_or_in_running_engines(model, futur
         assert list(ledger.setup().lists["user_id"]) == ["someone else"]
         with pytest.raises(NotFoundError):
             find_case(ledger, model, hers.id)
+        with pytest.raises(ConflictError, match="was erased"):
+            engine.decide(early[0])
         assert erase(ledger, "user_id", CUSTOMER) == Erasure(0, 0, [])
 
         engine.maintain()
@@ -121,5 +123,7 @@ def test_a_customer_in_the_models_history_and_in_a_rule(model, past, store):
         hers = pl.any_horizontal(pl.col("user_id", "counterparty_id") == customer.lower())
         count = len(model.history.filter(hers))
         assert erase(ledger, "user_id", customer) == Erasure(count, 0, ["friend"])
-    with Engine(model, store), Ledger(store) as ledger:
+    with Engine(model, store) as engine, Ledger(store) as ledger:
+        assert engine.ingest(past[-500:]) == 0
         assert erase(ledger, "user_id", customer, dry_run=True).events == 0
+        assert audit(ledger).unverifiable == {}

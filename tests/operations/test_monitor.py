@@ -6,6 +6,8 @@ from fraudsieve import Engine
 from fraudsieve.engine.changes import submit
 from fraudsieve.ledger.changes import RuleSet
 from fraudsieve.ledger.ledger import Ledger
+from fraudsieve.operations import monitor as monitoring
+from fraudsieve.operations import performance
 from fraudsieve.operations.monitor import monitor
 from fraudsieve.policy.rules import Rule
 from tests.operations.live import command, days_of, live_through
@@ -69,6 +71,18 @@ def test_labels_that_stop_raise_an_alarm_until_one_comes(opened, future):
     assert kinds(ledger) == {"labels"}
     engine.label(future["transaction_id"][0], "normal")
     assert "labels" not in kinds(ledger)
+
+
+def test_heavy_traffic_within_the_label_delay_hides_nothing(opened, future, monkeypatch):
+    engine, ledger = opened
+    live_through(engine, future[:300])
+    live_through(engine, future[300:2000], labelled=False)
+    monkeypatch.setattr(performance, "MOST_SCANNED", 650)
+    monkeypatch.setattr(monitoring, "MOST_SCANNED", 650)
+    found = monitor(ledger)
+    assert [alarm.kind for alarm in found.alarms] == ["labels"]
+    assert found.last_label
+    assert sum(period.decisions for period in found.periods if period.mature) == 650
 
 
 def test_fraud_that_gets_through_and_good_that_is_stopped_raise_alarms(opened, future):

@@ -17,6 +17,9 @@ from tests.operations.live import command, days_of, frauds_of
 from tests.service.running import Server, wait_until
 
 MALWARE, NOTICED, RETRAINED, DAYS = 35, 63, 77, 91
+QUICK = {"rounds": 40, "learning_rate": 0.25}
+NOT_NICE = "from fraudsieve.cli import main, operating as o; o._NICENESS = 0; raise SystemExit(main())"
+"""At its low priority, `retrain` would wait for every test that runs beside this one."""
 
 
 def test_a_new_fraud_is_noticed_learned_and_caught(tmp_path, capsys):
@@ -25,7 +28,7 @@ def test_a_new_fraud_is_noticed_learned_and_caught(tmp_path, capsys):
     days, store = days_of(table.drop("story", "memo")), tmp_path / "ledger"
     pl.concat(days[:MALWARE]).write_parquet(tmp_path / "past.parquet")
     roles = {"sender": "user_id", "receiver": "counterparty_id"}
-    first = fraudsieve.train(tmp_path / "past.parquet", label="label", **roles)
+    first = fraudsieve.train(tmp_path / "past.parquet", label="label", settings=QUICK, **roles)
     first.save(tmp_path / "first")
 
     def send(day):
@@ -65,7 +68,7 @@ def test_a_new_fraud_is_noticed_learned_and_caught(tmp_path, capsys):
         with ThreadPoolExecutor(2) as pool:
             loads = [pool.submit(load) for _ in range(2)]
             try:
-                arguments = [sys.executable, "-m", "fraudsieve", *retrain, "--store", store]
+                arguments = [sys.executable, "-c", NOT_NICE, *retrain, "--store", store]
                 ran = subprocess.run(arguments, capture_output=True, text=True, check=False)
                 assert ran.returncode == 0, ran.stdout + ran.stderr
                 second = fraudsieve.load(tmp_path / "second")
@@ -85,7 +88,8 @@ def test_a_new_fraud_is_noticed_learned_and_caught(tmp_path, capsys):
     rows = table.tail(len(later)).with_columns(old=would, new=pl.Series(later))
     malware, good = rows.filter(story="phone_malware"), rows.filter(label="normal")
     print(surges, ran.stdout, sum(map(len, answered)), "requests under load")
-    print(len(malware), malware.select("old", "new").sum(), good.select("old", "new").mean())
+    for some in (malware, rows.filter(pl.col("label") != "normal"), good):
+        print(f"of {len(some)}, the two models stop", some["old"].sum(), some["new"].sum())
     assert "hour of the day is up to 6" in surges[0].where
     assert "The candidate is better" in ran.stdout
     assert malware["new"].mean() > malware["old"].mean() + 0.5

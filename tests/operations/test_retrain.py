@@ -17,6 +17,8 @@ from fraudsieve.operations.comparison import Answers, compare
 from fraudsieve.operations.history import gather
 from fraudsieve.policy.rules import Listing
 from fraudsieve.schema.records import ID, LABEL, LABEL_TIME, TIME, UNLABELLED
+from fraudsieve.schema.spec import make_spec
+from fraudsieve.training.dataset import read_dataset
 from tests.engine.events import assert_audited, events_of, sqlite_only
 from tests.operations.live import command, live_through
 
@@ -83,7 +85,7 @@ def test_a_late_label_trains_the_features_that_were_live(opened, future):
 def test_files_and_ledger_count_each_row_once(wallet, tmp_path, dropped):
     table, store = wallet.drop(dropped), tmp_path / "ledger"
     table = table if not dropped else pl.concat([table[:5000], table[4999:]])
-    model = fraudsieve.train(table[:11_000], label="label")
+    model = fraudsieve.train(table[:11_000], label="label", settings={"rounds": 5})
     with Engine(model, store, observe=True) as engine, Ledger(store) as ledger:
         engine.decide_many(events_of(table[11_000:]))
         assert len(gathered(ledger, model).records) < len(table)
@@ -94,7 +96,9 @@ def test_files_and_ledger_count_each_row_once(wallet, tmp_path, dropped):
 
 
 @sqlite_only
-def test_the_comparison_is_on_rows_that_neither_model_saw(opened, past, future, monkeypatch):
+def test_the_comparison_is_on_rows_that_neither_model_saw(
+    opened, past, future, tmp_path, monkeypatch
+):
     engine, ledger = opened
     live_through(engine, future)
     trained, train_on = [], retraining.train_on
@@ -109,6 +113,9 @@ def test_the_comparison_is_on_rows_that_neither_model_saw(opened, past, future, 
     assert first_tested >= len(past)
     assert trial.times[-1] < final.times[first_tested] - final.spec.delay
     assert done.model.card.rows == len(past) + len(future)
+    (tmp_path / "spec.toml").write_bytes(done.model.spec.to_toml())
+    later = past.with_columns(pl.col("timestamp") + pl.duration(days=200))
+    assert len(read_dataset(later, make_spec(tmp_path / "spec.toml")).usable) == len(later)
 
     for verdict, doubt in [("worse", None), ("unclear", None), ("better", "Labels stopped.")]:
         comparison = type(done.comparison)(verdict, None, None, None)
@@ -126,6 +133,17 @@ def test_a_model_without_labels_is_followed_by_one_with_them(past, future, tmp_p
         engine.deploy(done.model)
     assert done.model.card.periods[-1].rows < len(future)
     assert done.model.evaluate(binary).average_precision.value > 0.2
+
+
+@sqlite_only
+def test_labels_keep_their_meaning_when_the_classes_change(opened, past, future):
+    engine, ledger = opened
+    live_through(engine, future[:500])
+    frauds = (gathered(ledger, engine.model).labels > 0).sum()
+    binary = past[:3000].with_columns(pl.col("label").replace("suspicious", "fraud"))
+    engine.deploy(fraudsieve.train(binary, label="label", settings={"rounds": 5}))
+    labels = gathered(ledger, engine.model).labels
+    assert ((labels == 1).sum(), labels.max()) == (frauds, 1)
 
 
 def test_a_model_without_times_needs_its_files(past, future, tmp_path):

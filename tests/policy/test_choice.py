@@ -3,7 +3,7 @@ import pytest
 
 from fraudsieve import InputError
 from fraudsieve.policy.choice import choose_policy
-from fraudsieve.policy.thresholds import Policy
+from fraudsieve.policy.thresholds import NO_REVIEWS, Policy
 from fraudsieve.schema.records import ACTIONS, ALLOW, BLOCK, REVIEW
 from fraudsieve.schema.spec import Spec
 
@@ -73,3 +73,9 @@ def test_suspicious_is_reviewed_but_an_attack_type_is_blocked():
 def test_costs_need_an_amount():
     with pytest.raises(InputError, match="--amount"):
         choose_policy(Spec(review_cost=1.0), *calibrated(100))
+
+
+def test_a_policy_is_described_as_it_is():
+    assert "validation" in Policy(0.1).describe()
+    assert Policy(NO_REVIEWS).describe(trained=False) == "Never review. Never block."
+    assert Policy(5, 0.9, 40, 50).describe().lower().count("block") == 2

@@ -22,6 +22,8 @@ def matches(*conditions, repeat=1):
         ("city LIKE 'O''%'", [0, 1, 0]),
         ('"shop id" IN (7, 9)', [1, 0, 1]),
         ("coalesce(amount, 0) between 0 and 1 / 2", [0, 0, 1]),
+        ("mod(amount + 0.5, 5) = 0.5", [1, 1, 0]),
+        ("mod(amount, 0) IS NULL AND amount = '5'", [1, 0, 0]),
         ("true", [1, 1, 1]),
     ],
 )
@@ -43,6 +45,9 @@ def test_many_conditions_over_many_rows():
         ('city = "Paris"', 8),
         ("city = 'Paris", 8),
         ("amount = NULL", 10),
+        ("amount % 1 = 0", 8),
+        ("amount < '5,000'", 10),
+        ("city = 'a' AND '2024-01-01' > amount", 16),
         ("(amount > 5", 12),
         ("1) OR (1", 2),
         ("amount > 5; DROP TABLE log", 11),

@@ -26,8 +26,8 @@ def event(future):
     return events_of(future[:1], "transaction_id")[0]
 
 
-def test_ids_that_differ_only_in_slashes_are_told_apart(server, event):
-    for identity in ("a/b", "a//b", "a/b/", "/a/b", "é%41"):
+def test_ids_that_look_like_paths_are_told_apart(server, event):
+    for identity in ("a/b", "a//b", "a/b/", "/a/b", "é%41", "batch"):
         server.client.post("/v1/decisions", json=event | {"id": identity})
         stored = server.client.get(f"/v1/decisions/{quote(identity, safe='')}")
         assert stored.json()["id"] == identity

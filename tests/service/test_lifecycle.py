@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import resource
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -54,7 +56,7 @@ def test_a_full_disk_gets_503_and_the_service_recovers(model, model_dir, future,
     assert [a["score"] for a in answers] == [d.score for d in Engine(model).decide_many(events)]
 
 
-def test_two_workers_swap_models_and_roll_back_under_load(
+def test_two_workers_swap_models_under_load_and_a_dead_one_comes_back(
     model, other_model, model_dir, future, store, tmp_path
 ):
     other_model.save(tmp_path / "other")
@@ -69,8 +71,11 @@ def test_two_workers_swap_models_and_roll_back_under_load(
                         client.post("/v1/decisions", json=event).raise_for_status().json()
                     )
 
+    def started():
+        return set(map(int, re.findall(r'"started","process":(\d+)', server.output)))
+
     with Server(model_dir, store, "--workers", "2") as server, ThreadPoolExecutor() as pool:
-        wait_until(lambda: server.output.count('"started"') == 2)
+        wait_until(lambda: len(started()) == 2)
         traffic = pool.submit(load)
         try:
             for command, expected in (
@@ -86,6 +91,9 @@ def test_two_workers_swap_models_and_roll_back_under_load(
         finally:
             done.append(True)
         traffic.result()
+        (worker,) = started() - {server.process.pid}
+        os.kill(worker, signal.SIGKILL)
+        wait_until(lambda: len(started()) == 3)
         server.process.kill()
         wait_until(lambda: '"stopped"' in server.output)
         with pytest.raises(httpx.TransportError):

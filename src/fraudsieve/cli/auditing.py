@@ -36,7 +36,7 @@ def audit(given: Namespace) -> int:
     from fraudsieve.engine.changes import serving_model
     from fraudsieve.ledger.ledger import Ledger
     from fraudsieve.operations import audit, export
-    from fraudsieve.tables import check_output, write
+    from fraudsieve.tables import check_output
 
     if given.out:
         check_output(given.out)
@@ -49,7 +49,8 @@ def audit(given: Namespace) -> int:
             for text, flag in ((given.since, "--since"), (given.until, "--until"))
         )
         result = audit.audit(ledger, progress)
-        decisions = export.decisions_between(ledger, since, until) if given.out else None
+        if given.out:
+            count = export.export(ledger, given.out, since, until, result.unverifiable)
     total = result.reproduced + result.different + len(result.unverifiable)
     screen.say(f"Reproduced {result.reproduced:,} of {total:,} decisions.")
     for identity, difference in list(result.differences.items())[:_SHOWN]:
@@ -59,10 +60,8 @@ def audit(given: Namespace) -> int:
         screen.say(f"{len(doubts):,} cannot be verified, as events were erased or archived{more}:")
         for identity, doubt in list(doubts.items())[:_SHOWN]:
             screen.say(f"  {identity}: {doubt}", "yellow")
-    if decisions is not None:
-        decisions = audit.with_doubts(decisions, result)
-        write(decisions, given.out)
-        screen.say(f"Wrote {len(decisions):,} decisions to {given.out}.")
+    if given.out:
+        screen.say(f"Wrote {count:,} decisions to {given.out}.")
     return 1 if result.different else 0
 
 

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from fraudsieve.operations.monitor import Monitoring
 
 _SHIFTS_SHOWN, _NICENESS = 8, 10
-_TAKES_OVER = "The model {} takes over once a server has replayed the history for it."
 
 
 def declare(add: AddCommand) -> None:
@@ -90,6 +89,7 @@ def retrain(given: Namespace) -> int:
     if hasattr(os, "nice"):
         os.nice(_NICENESS)  # before any library starts its threads, which inherit it
     from fraudsieve.cli import screen
+    from fraudsieve.engine.changes import takeover
     from fraudsieve.ledger.ledger import Ledger
     from fraudsieve.model.directory import check_destination
     from fraudsieve.operations import retrain
@@ -105,15 +105,14 @@ def retrain(given: Namespace) -> int:
         for line in done.sentences():
             screen.say(line, "bold")
         screen.say(f"Saved the model {done.model.version} in {given.out}.")
-        promoted = retrain.install(ledger, done, promote=given.promote, who=who())
-    if promoted:
-        screen.say(_TAKES_OVER.format(done.model.version))
-    else:
-        screen.say(
-            "It is in shadow: `fraudsieve shadow` compares it on new traffic, and "
-            "`fraudsieve promote` has it serve."
-        )
-    return 1 if given.promote and not promoted else 0
+        if retrain.install(ledger, done, promote=given.promote, who=who()):
+            screen.say(takeover(ledger))
+            return 0
+    screen.say(
+        "It is in shadow: `fraudsieve shadow` compares it on new traffic, and "
+        "`fraudsieve promote` has it serve."
+    )
+    return 1 if given.promote else 0
 
 
 def shadow(given: Namespace) -> None:
@@ -140,8 +139,10 @@ def shadow(given: Namespace) -> None:
 
 def promote(given: Namespace) -> None:
     """Switch the servers on a ledger to the model in shadow, without dropping a request."""
+    from fraudsieve.engine.changes import stage, takeover
     from fraudsieve.ledger.ledger import Ledger
-    from fraudsieve.operations import shadow
+    from fraudsieve.operations.shadow import candidate
 
     with Ledger(given.store) as ledger:
-        print(_TAKES_OVER.format(shadow.promote(ledger, who()).version))
+        stage(ledger, candidate(ledger), who())
+        print(takeover(ledger))

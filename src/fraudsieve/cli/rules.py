@@ -89,7 +89,8 @@ def backtest(given: Namespace) -> None:
 
     limits = {name: n for name in ("days", "rows") if (n := getattr(given, name)) is not None}
     with Ledger(given.store) as ledger:
-        rule = ledger.setup().rules.get(given.rule) or Rule("trial", given.rule, "block")
+        stored = ledger.setup(lists=False).rules.get(given.rule)
+        rule = stored or Rule("trial", given.rule, "block")
         rule = replace(rule, action=given.action or rule.action)
         found = backtest.backtest(ledger, rule, most_replayed=None, **limits)
     if given.json:

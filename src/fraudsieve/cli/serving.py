@@ -73,11 +73,14 @@ def serve(given: Namespace) -> None:
 def ingest(given: Namespace) -> None:
     """Add the traffic between the export and going live to a ledger, without deciding it."""
     from fraudsieve.cli import screen
+    from fraudsieve.engine.changes import check_known
     from fraudsieve.engine.engine import Engine
     from fraudsieve.model.model import load
     from fraudsieve.tables import read
 
-    with Engine(load(given.model_dir), store_of(given)) as engine:
+    model, store = load(given.model_dir), store_of(given)
+    check_known(store, model)
+    with Engine(model, store) as engine:
         table = read(given.files, engine.model.spec)
         added = engine.ingest(table)
     for note in table.notes:
@@ -119,13 +122,9 @@ def rollback(given: Namespace) -> None:
 
 
 def _stage(store: str, choose: "Callable[[Ledger], Model]") -> None:
-    from fraudsieve.engine.changes import stage
+    from fraudsieve.engine.changes import stage, takeover
     from fraudsieve.ledger.ledger import Ledger
 
     with Ledger(store) as ledger:
-        model = choose(ledger)
-        stage(ledger, model, who())
-    print(
-        f"The model {model.version} takes over once a server has replayed the history for it. "
-        "/healthz shows which model is serving."
-    )
+        stage(ledger, choose(ledger), who())
+        print(takeover(ledger))

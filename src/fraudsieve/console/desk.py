@@ -67,12 +67,13 @@ class Desk:
             self.setup.apply(entry.seq, change)
         if self.setup.model != self.model.version:
             self.model = self.ledger.model(self.setup.model)
-            if entity_fields(self.model.spec) != self.index.entities:
-                self.index = Index(self.model.spec)
+            spec, index = self.model.spec, self.index
+            if (entity_fields(spec), spec.classes) != (index.entities, index.spec.classes):
+                self.index = Index(spec)
         return self.index.follow(self.ledger)
 
     def clock(self) -> int:
-        """The present, in the times of the index and of a listing's expiry."""
+        """The present, in the times of the index."""
         clock = self.ledger.head()[1] if self.model.spec.timing == "clock" else NEVER
         return now() if clock == NEVER else clock
 

@@ -15,6 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fraudsieve.console.accounts import NAME
+from fraudsieve.engine.feedback import class_now
 from fraudsieve.engine.replay import records_of
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import BACKFILLED, LABELLED, LAST_EVENT_KIND, REPEATED, Entry, Label
@@ -148,10 +149,11 @@ class Index:
         rows = np.searchsorted(positions, [entry.position or 0 for entry in entries]).tolist()
         for entry, row in zip(entries, rows, strict=True):
             label = _decode_label(entry.body)
+            index = class_now(label, self.spec)
             if row < self.size and positions[row] == entry.position:
-                self._columns["label"][row] = label.index
+                self._columns["label"][row] = index
             if entry.id in self._repeats:  # the label points at the backfilled event
-                self["label"][self.rows_of([self._repeats[entry.id]])] = label.index
+                self["label"][self.rows_of([self._repeats[entry.id]])] = index
             if NAME.fullmatch(label.who):
                 self.verdicts.append(entry.seq)
 

@@ -12,19 +12,19 @@ import select
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import msgspec
 
 from fraudsieve.console import site
-from fraudsieve.console.children import start_child
+from fraudsieve.console.children import kept_alive, start_child
 from fraudsieve.console.desk import Desk
 from fraudsieve.console.visits import Reply, Visit
 
-_IDLE_SECONDS, _ANSWER_SECONDS, _READ_SECONDS, _STOP_SECONDS = 0.5, 60, 2, 5
+_IDLE_SECONDS, _ANSWER_SECONDS, _READ_SECONDS = 0.5, 60, 2
 _UNAVAILABLE = Reply(503, b"The console is not answering; try again shortly.", "text/plain")
 log = logging.getLogger("fraudsieve")
 
@@ -52,27 +52,9 @@ def running(store: str, set_up_logs: Callable[[], None]) -> Iterator[Door]:
     wait in the socket's queue."""
     with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
         door = Door(listener.getsockname(), secrets.token_bytes(32))
-        arguments = (listener, door.secret, store, set_up_logs)
-        child, stopping = start_child(_serve, *arguments), threading.Event()
-
-        def watch() -> None:
-            nonlocal child
-            while not stopping.wait(2):
-                if not child.is_alive():
-                    log.error("the console stopped", extra={"status": child.exitcode})
-                    child = start_child(_serve, *arguments)
-
-        watcher = threading.Thread(target=watch, name="fraudsieve-console", daemon=True)
-        watcher.start()
-        try:
+        start = partial(start_child, _serve, listener, door.secret, store, set_up_logs)
+        with kept_alive("the console", start):
             yield door
-        finally:
-            stopping.set()
-            watcher.join()
-            child.terminate()
-            child.join(_STOP_SECONDS)
-            child.kill()
-            child.join()
 
 
 def _serve(

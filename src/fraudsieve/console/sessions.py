@@ -4,10 +4,10 @@ import hmac
 import secrets
 
 from fraudsieve.console.accounts import Accounts, User, canonical_name
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.ledger.keys import digest
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import now
-from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.times import HOUR, MINUTE
 
 LIFETIME = 12 * HOUR
@@ -16,18 +16,12 @@ _MOST_FAILURES = {(True, True): 5, (True, False): 25, (False, True): 50}
 """By (same name, same address). The last two are higher, so that one stranger locks nobody out."""
 
 
-class DeniedError(InputError):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 class Sessions:
     def __init__(self, ledger: Ledger, accounts: Accounts) -> None:
         self._ledger, self._accounts, self._run = ledger, accounts, ledger.database.run
 
     def check_password(self, name: str, password: str, address: str) -> None:
-        """Raises DeniedError if it is wrong, or if too many were."""
+        """Raises RefusalError if it is wrong, or if too many were."""
         since = now() - _WINDOW_MINUTES * MINUTE
         tried = digest(name.encode())  # people do type their password as their name
         failures = self._run(
@@ -37,12 +31,12 @@ class Sessions:
         for (by_name, by_address), most in _MOST_FAILURES.items():
             alike = [(n == tried) >= by_name and (a == address) >= by_address for n, a in failures]
             if sum(alike) >= most:
-                raise DeniedError(429, f"Too many attempts; wait {_WINDOW_MINUTES} minutes.")
+                raise RefusalError(429, f"Too many attempts; wait {_WINDOW_MINUTES} minutes.")
         if not self._accounts.verify(name, password):
             with self._ledger.writing():
                 self._run("DELETE FROM console_failures WHERE at <= ?", [since])
                 self._ledger.database.insert("console_failures", [(tried, address, now())])
-            raise DeniedError(401, "The name or the password is wrong.")
+            raise RefusalError(401, "The name or the password is wrong.")
 
     def begin(self, name: str, password: str, address: str) -> str:
         """Log in, and return the session's token."""

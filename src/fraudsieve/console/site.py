@@ -25,15 +25,15 @@ from fraudsieve.console.pages import (
     thresholds,
     users,
 )
+from fraudsieve.console.refusals import RefusalError, status_of
 from fraudsieve.console.rendering import ASSETS, asset, environment
-from fraudsieve.console.sessions import DeniedError, form_token, new_token
+from fraudsieve.console.sessions import form_token, new_token
 from fraudsieve.console.visits import Reply, Visit
-from fraudsieve.schema.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from fraudsieve.schema.errors import InputError, UnavailableError
 
 View = Callable[[Call], Reply]
 ANYONE = None
-_STATUSES = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
-_FAULT = DeniedError(500, "The console has a fault, which is in the server's log.")
+_FAULT = RefusalError(500, "The console has a fault, which is in the server's log.")
 
 
 class Route(NamedTuple):
@@ -93,7 +93,7 @@ def answer(desk: Desk, visit: Visit) -> Reply:
     except Exception:
         logging.getLogger("fraudsieve").exception("a page failed", extra={"page": visit.path})
         call.error = _FAULT
-    status = _status(call.error)
+    status = status_of(call.error)
     if status >= 500:
         call.user = None  # the frame around a page reads the ledger, which may be what failed
     reply = call.page("error", status=status)
@@ -118,14 +118,14 @@ def _routed(call: Call, route: Route) -> Reply:
         if call.user is None:
             return login.required(call)
         if route.role == ADMIN and not call.is_admin:
-            raise DeniedError(403, "This is for admins; ask one to do it, or to change your role.")
+            raise RefusalError(403, "This is for admins; ask one to do it, or to change your role.")
         if call.desk.keep_up():  # heavy traffic brings more than a step's rows between two looks
             call.desk.keep_up()
     sent = call.text("csrf").encode()
     if call.visit.method == "POST" and not hmac.compare_digest(
         sent, form_token(call.token).encode()
     ):
-        raise DeniedError(403, "This form is out of date; go back, reload the page and try again.")
+        raise RefusalError(403, "This form is out of date; go back, reload the page and try again.")
     try:
         return route.view(call)
     except InputError as error:
@@ -133,9 +133,5 @@ def _routed(call: Call, route: Route) -> Reply:
             raise
         call.error = error
     reply = route.again(call)
-    reply.status = _status(call.error)
+    reply.status = status_of(call.error)
     return reply
-
-
-def _status(error: InputError) -> int:
-    return error.status if isinstance(error, DeniedError) else _STATUSES.get(type(error), 422)

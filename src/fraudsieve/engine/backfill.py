@@ -43,10 +43,10 @@ def _as_json(names: list[str]) -> pl.Expr:
 
 
 def not_on_record(ledger: Ledger, rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows whose id the log does not have at that time."""
+    """The rows whose id the log does not have at that time, and has not erased."""
     known = {
         (identity, msgspec.json.decode(entry.body).get(TIME))
-        for identity, entries in ledger.about(rows[ID].to_list()).items()
+        for identity, entries in ledger.about(rows[ID].to_list(), erased=True).items()
         for entry in entries
         if entry.kind <= LAST_EVENT_KIND
     }

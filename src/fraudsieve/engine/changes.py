@@ -8,7 +8,6 @@ from fraudsieve.engine.decider import judge_under
 from fraudsieve.engine.feedback import LONGEST_NOTE, parser_of
 from fraudsieve.ledger.changes import (
     Change,
-    Deployed,
     Listed,
     RuleRemoved,
     RuleSet,
@@ -18,9 +17,10 @@ from fraudsieve.ledger.changes import (
     ThresholdsSet,
     Unlisted,
 )
+from fraudsieve.ledger.database import Store
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
-from fraudsieve.policy.rules import Listing
+from fraudsieve.policy.rules import Listing, Rule
 from fraudsieve.policy.thresholds import Policy
 from fraudsieve.schema.errors import InputError, NotFoundError
 from fraudsieve.schema.spec import Spec
@@ -32,33 +32,52 @@ from fraudsieve.tables.keys import category, key
 def submit(ledger: Ledger, change: Change) -> None:
     """Raises InputError, and appends nothing, for a change that an engine could not follow."""
     serving_model(ledger)  # opened before the lock is taken
-    if isinstance(change, Staged | Deployed | Shadowed) and change.model:
+    if isinstance(change, Staged | Shadowed) and change.model:
         ledger.model(change.model)
-    setup = ledger.setup()
+    lists = isinstance(change, Unlisted)
+    setup = ledger.setup(lists=lists)
     with ledger.writing():
-        for entry, later in ledger.changes(setup.seq):
+        for entry, later in ledger.changes(setup.seq, lists=lists):
             setup.apply(entry.seq, later)
         ledger.append_change(checked(ledger, setup, change))
 
 
 def stage(ledger: Ledger, model: Model, who: str = "") -> None:
     """Have running engines switch to a model, each once it has replayed the log for it."""
-    check_successor(serving_model(ledger), model, ledger.setup())
+    check_successor(serving_model(ledger), model, ledger.setup(lists=False))
     ledger.keep_model(model)
     submit(ledger, Staged(model.version, who=who))
 
 
+def takeover(ledger: Ledger) -> str:
+    """What follows from `stage`, in words."""
+    setup = ledger.setup(lists=False)
+    if not setup.staged:
+        return f"The model {setup.model} is serving."
+    return f"The model {setup.staged.model} takes over once a server has replayed the history."
+
+
 def previous_model(ledger: Ledger) -> Model:
-    """The model that rolling back returns to."""
-    setup = ledger.setup()
-    versions = [version for version in setup.deployed if version != setup.model]
-    if not versions:
+    """The model that rolling back returns to: while another is taking over, the serving one."""
+    setup = ledger.setup(lists=False)
+    if not (version := setup.model if setup.staged else setup.previous):
         raise NotFoundError("No other model has served from this ledger, so none can come back.")
-    return ledger.model(versions[-1])
+    return ledger.model(version)
+
+
+def check_known(store: Store, model: Model) -> None:
+    """Refuse a model that an engine would deploy by opening this store with it."""
+    with Ledger(store, create=True) as ledger:
+        setup = ledger.setup(lists=False)
+    if setup.deployed and not setup.knows(model.version):
+        raise InputError(
+            f"This ledger serves the model {setup.model}, not {model.version}; name that one, or "
+            "switch with `fraudsieve deploy` first."
+        )
 
 
 def serving_model(ledger: Ledger) -> Model:
-    setup = ledger.setup()
+    setup = ledger.setup(lists=False)
     if not setup.deployed:
         raise NotFoundError(f"{ledger.database.name} has no model yet; serve one from it first.")
     return ledger.model(setup.model)
@@ -68,22 +87,12 @@ def checked(ledger: Ledger, setup: Setup, change: Change) -> Change:
     """The change in canonical form, with card numbers as tokens. `setup` is left changed by it."""
     serving = ledger.model(setup.model)
     match change:
-        case Staged(version) | Deployed(version) | Shadowed(str(version)):
+        case Staged(version) | Shadowed(str(version)):
             check_successor(serving, ledger.model(version), setup)
         case ThresholdsSet(version, Policy() as policy):
             _check_policy(policy, ledger.model(version))
         case RuleSet(rule):
-            if not re.fullmatch(r'[^\x00-\x1f";]{1,80}', rule.name.strip()):
-                raise InputError(
-                    "A rule's name has up to 80 characters, with no quote or semicolon.", "name"
-                )
-            condition = re.sub(
-                r"\b[0-9]{13,19}\b(?=(?:[^']*'[^']*')*[^']*$)", _quoted_card, rule.condition
-            )
-            rule = replace(
-                rule, name=mask_cards(rule.name.strip()), condition=mask_cards(condition)
-            )
-            change = replace(change, rule=rule)
+            change = replace(change, rule=canonical_rule(rule))
             setup.apply(setup.seq, change)
             judge_under(serving, setup)
             if setup.staged:
@@ -116,6 +125,15 @@ def check_successor(serving: Model, model: Model, setup: Setup) -> None:
             model.rulebook([rule], {})
         except InputError as error:
             raise InputError(f"This model cannot run the rule {rule.name!r}. {error}") from None
+
+
+def canonical_rule(rule: Rule) -> Rule:
+    if not re.fullmatch(r'[^\x00-\x1f";]{1,80}', rule.name.strip()):
+        raise InputError(
+            "A rule's name has up to 80 characters, with no quote or semicolon.", "name"
+        )
+    condition = re.sub(r"\b[0-9]{13,19}\b(?=(?:[^']*'[^']*')*[^']*$)", _quoted_card, rule.condition)
+    return replace(rule, name=mask_cards(rule.name.strip()), condition=mask_cards(condition))
 
 
 def canonical_listing(listing: Listing, spec: Spec) -> Listing:

@@ -92,11 +92,19 @@ class Decider:
                 raise
             event = self.parser.parse(sent := _without_nan(sent))
         if event.time is not None and event.time > self._latest:
-            self._check_time(event.time)
+            self.check_time(event.time)
         if event.id is None:
             given = sent.get("id") if self._reads_id else None
             event.id = next(self._ids) if given in (None, "") else self.parser.id(given)
         return event
+
+    def check_time(self, time: int) -> None:
+        """Traffic whose own clock is in the future already, such as a simulation, may go on."""
+        wall, clock = now(), self.history.clock
+        self._latest = max(wall + _AHEAD_OF_WALL, clock + _AHEAD_OF_CLOCK if clock > wall else 0)
+        if time > self._latest:
+            name = self.model.spec.time
+            raise InputError(f"{name} is far in the future; check its date, unit and zone.", name)
 
     def encode(self, events: Sequence[Event], facts: Sequence[int]) -> Ints:
         cells = np.empty((len(events), self._cells.shape[1]), np.int64)
@@ -164,11 +172,3 @@ class Decider:
             for row, event in enumerate(events):
                 written = event.values[place]
                 text.encode(None if written is None else str(written), features[row, columns])
-
-    def _check_time(self, time: int) -> None:
-        """Traffic whose own clock is in the future already, such as a simulation, may go on."""
-        wall, clock = now(), self.history.clock
-        self._latest = max(wall + _AHEAD_OF_WALL, clock + _AHEAD_OF_CLOCK if clock > wall else 0)
-        if time > self._latest:
-            name = self.model.spec.time
-            raise InputError(f"{name} is far in the future; check its date, unit and zone.", name)

@@ -17,6 +17,7 @@ from fraudsieve.ledger.records import (
     BACKFILLED,
     BLOCKED,
     DECIDED,
+    ERASED,
     LAST_EVENT_KIND,
     REPEATED,
     Decided,
@@ -24,7 +25,7 @@ from fraudsieve.ledger.records import (
     now,
     to_json,
 )
-from fraudsieve.schema.errors import InputError
+from fraudsieve.schema.errors import ConflictError, InputError
 from fraudsieve.schema.records import BLOCK, FAILED, TIME, Event
 from fraudsieve.tables import mask_cards
 
@@ -78,7 +79,7 @@ def _as_sent(sent: Mapping[str, Any]) -> str:
 def decide_requests(ledger: Ledger, follower: Follower, requests: Sequence[Request]) -> None:
     """Give each request its answer. A retry gets the first one, and is not counted again."""
     for run in _runs(requests, follower.decider.model.spec.delay):
-        known = ledger.about([request.event.id or "" for request in run])
+        known = ledger.about([request.event.id or "" for request in run], erased=True)
         for request in run if known else ():
             earlier = known.get(request.event.id or "", [])
             if events := [entry for entry in earlier if entry.kind <= LAST_EVENT_KIND]:
@@ -105,6 +106,12 @@ def _runs(requests: Sequence[Request], delay: int) -> Iterator[Sequence[Request]
 def _answer_retry(ledger: Ledger, decider: Decider, request: Request, first: Entry) -> None:
     event, body = request.event, msgspec.json.decode(first.body)
     values = list(map(body.get, decider.fields))
+    if first.kind == ERASED:
+        if event.time == body[TIME]:
+            request.answer = ConflictError(
+                f"id {event.id!r} was erased; do not send it again.", "id"
+            )
+        return
     if first.kind == BACKFILLED:
         try:
             request.facts = REPEAT * repeats_backfill(event, body.get(TIME), values)

@@ -15,13 +15,14 @@ from fraudsieve.engine.decision import Decision
 from fraudsieve.engine.feedback import Feedback, append_feedback, read_feedback
 from fraudsieve.engine.follower import Follower
 from fraudsieve.engine.replay import GapError
-from fraudsieve.ledger.changes import Deployed, Forgotten
+from fraudsieve.ledger.changes import Deployed, Forgotten, Setup
 from fraudsieve.ledger.database import BusyError, Store
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
 from fraudsieve.model.timeline import memory_span
 from fraudsieve.schema.errors import InputError, UnavailableError
 from fraudsieve.schema.records import TIME
+from fraudsieve.schema.times import to_datetime
 
 Result = TypeVar("Result")
 
@@ -40,9 +41,14 @@ class Durable:
         try:
             if model:
                 self._introduce(model)
-            serving = changes.serving_model(self.ledger).version
-            self._follower = Follower(self.ledger, serving, observe=observe)
+            changes.serving_model(self.ledger)
+            setup = self.ledger.setup(lists=False)
+            version = setup.staged.model if setup.staged else setup.model
+            self._follower = Follower(self.ledger, version, observe=observe)
             self._sound = True
+            if setup.staged:
+                with self.ledger.writing():
+                    self._deploy(version, self.ledger.setup(lists=False))
         except BaseException:
             self.close()
             raise
@@ -99,6 +105,12 @@ class Durable:
             return len(new)
 
         added = 0
+        if len(records):  # a few rows dated in the future would take the clock there for good
+            try:
+                self.decider.check_time(records[TIME][-1])
+            except InputError as error:
+                last = f"{to_datetime(records[TIME][-1]):%Y-%m-%d}"
+                raise InputError(f"The latest row is dated {last}: {error}", error.field) from None
         spec, clock = self.decider.model.spec, self.ledger.head()[1]
         rows = backfill.with_bodies(records.filter(pl.col(TIME) > clock - memory_span(spec)), spec)
         for some in rows.iter_slices(backfill.ROWS_AT_ONCE):  # noqa: B007 - `append` reads it
@@ -117,7 +129,7 @@ class Durable:
             self._sound = True
             raise
         while not (sound and self._follower.serves):
-            self.prepare(self.ledger.setup().model)
+            self.prepare(self.ledger.setup(lists=False).model)
             with self._preparing:
                 follower, self._prepared = self._prepared, None
             if follower:
@@ -137,14 +149,17 @@ class Durable:
 
         def deploy(follower: Follower) -> None:
             setup, prepared = follower.setup, self._prepared
-            if setup.staged and setup.staged.model == version:
-                self.ledger.append_change(Deployed(version, who=setup.staged.who))
-            elif prepared and setup.forgotten < setup.erased == prepared.erased:
+            self._deploy(version, setup)
+            if not setup.staged and prepared and setup.forgotten < setup.erased == prepared.erased:
                 self.ledger.append_change(Forgotten())
 
         self._write(deploy)
         self.refresh()
         self._prepared = None
+
+    def _deploy(self, version: str, setup: Setup) -> None:
+        if setup.staged and setup.staged.model == version:
+            self.ledger.append_change(Deployed(version, who=setup.staged.who))
 
     def _write(self, job: Callable[[Follower], Result]) -> Result:
         """Run a job under the lock, on a follower that is up to date.
@@ -182,17 +197,16 @@ class Durable:
         return len(entries) < _BACKLOG and follower.serves
 
     def _introduce(self, model: Model) -> None:
-        """A new ledger imports the model's history. A model that a ledger has never served takes
-        over; one that it has since replaced does not come back by a restart."""
+        """A new ledger imports the model's history. A model that a ledger has never served is
+        staged, so that running engines get ready for it; one that it has since replaced does not
+        come back by a restart."""
         ledger = self.ledger
-        while not ledger.setup().deployed:
+        while not ledger.setup(lists=False).deployed:
             with suppress(BusyError):  # another replica is importing it, which can take minutes
                 _import_history(ledger, model)
-        setup = ledger.setup()
-        if model.version not in setup.deployed:
-            changes.check_successor(ledger.model(setup.model), model, setup)
-            ledger.keep_model(model)
-            changes.submit(ledger, Deployed(model.version))
+        setup = ledger.setup(lists=False)
+        if not setup.knows(model.version):
+            changes.stage(ledger, model)
 
 
 def _import_history(ledger: Ledger, model: Model) -> None:
@@ -203,7 +217,7 @@ def _import_history(ledger: Ledger, model: Model) -> None:
     decider = Decider(model, clock_only, observe=True, events=0)
     ledger.keep_model(model)
     with ledger.writing():
-        if not ledger.setup().deployed:
+        if not ledger.setup(lists=False).deployed:
             seq = ledger.head()[0]
             for some in rows.iter_slices(backfill.ROWS_AT_ONCE):
                 seq = backfill.append_backfill(ledger, decider, seq, some)

@@ -1,6 +1,6 @@
 """Labels and outcomes: what is learned about an event after its decision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -51,6 +51,15 @@ def label_classes(spec: Spec) -> tuple[str, ...]:
     return spec.classes if len(spec.classes) > 1 else ("normal", "fraud")
 
 
+def class_now(label: Label, spec: Spec) -> int:
+    """A label's place among a model's classes, which need not be those that it was given under.
+    A kind of fraud that this model lacks counts as its worst."""
+    if label.index <= NORMAL:
+        return label.index
+    frauds = label_classes(spec)[1:]
+    return frauds.index(label.name) + 1 if label.name in frauds else len(frauds)
+
+
 def parser_of(spec: Spec) -> EventParser:
     return EventParser(msgspec.structs.replace(spec, classes=label_classes(spec)))
 
@@ -91,6 +100,11 @@ def news_in(entry: Entry) -> News:
     return msgspec.json.decode(entry.body, type=Label if entry.kind == LABELLED else Outcome)
 
 
+def labelled_event(entries: Iterable[Entry]) -> Entry | None:
+    """Among the rows with one id, the event that a label or outcome for that id is about."""
+    return max((entry for entry in entries if entry.kind in (BACKFILLED, DECIDED)), default=None)
+
+
 def append_feedback(
     ledger: Ledger, many: Sequence[tuple[str, News] | InputError]
 ) -> list[InputError | None]:
@@ -100,13 +114,10 @@ def append_feedback(
     entries: list[Entry] = []
 
     def append(identity: str, news: News) -> InputError | None:
-        events = [entry for entry in known.get(identity, ()) if entry.kind in (BACKFILLED, DECIDED)]
-        if not events:
+        if not (event := labelled_event(known.get(identity, ()))):
             return unknown_id(identity)
         kind, next_seq = LABELLED if isinstance(news, Label) else RESOLVED, seq + len(entries) + 1
-        entries.append(
-            Entry(next_seq, kind, identity, events[-1].position, clock, at, to_json(news))
-        )
+        entries.append(Entry(next_seq, kind, identity, event.position, clock, at, to_json(news)))
         return None
 
     errors = [read if isinstance(read, InputError) else append(*read) for read in many]

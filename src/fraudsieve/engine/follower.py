@@ -58,7 +58,7 @@ class Follower:
         self.seq, self.at = entries[-1].seq, entries[-1].at
         only_lists = True  # the rulebook shares the setup's lists, and needs no telling of them
         for entry in entries:
-            if entry.kind == CHANGE and entry.seq > self.setup.seq:
+            if entry.kind >= CHANGE and entry.seq > self.setup.seq:
                 change = decode_change(entry.body)
                 self.setup.apply(entry.seq, change)
                 only_lists &= isinstance(change, Listed | Unlisted)

@@ -15,7 +15,8 @@ class _Change(msgspec.Struct, frozen=True, kw_only=True, tag=True, tag_field="ch
 
 
 class Staged(_Change, frozen=True):
-    """Engines get this model ready beside the serving one, and the first that has deploys it."""
+    """Engines get this model ready beside the serving one, and the first that has deploys it.
+    Staging the serving model calls that off."""
 
     model: str
 
@@ -119,14 +120,23 @@ class Setup:
     def model(self) -> str:
         return self.deployed[-1]
 
+    @property
+    def previous(self) -> str | None:
+        """The model that served before this one."""
+        return next((old for old in reversed(self.deployed) if old != self.model), None)
+
+    def knows(self, version: str) -> bool:
+        """Whether a model has served, or is about to."""
+        return version in (*self.deployed, self.staged and self.staged.model)
+
     def policy_of(self, model: Model) -> Policy:
         return self.policies.get(model.version) or model.judge.policy
 
     def apply(self, seq: int, change: Change) -> None:
         self.seq = seq
         match change:
-            case Staged():
-                self.staged = change
+            case Staged(model):
+                self.staged = None if model == self.model else change
             case Deployed(model):
                 self.deployed.append(model)
                 self.staged = None

@@ -14,7 +14,8 @@ CREATE TABLE log (
     at BIGINT NOT NULL, body TEXT NOT NULL
 );
 CREATE INDEX log_by_id ON log {{by_equality}} (id);
-CREATE INDEX log_changes ON log (seq) WHERE kind = {CHANGE};
+CREATE INDEX log_changes ON log (seq) WHERE kind >= {CHANGE};
+CREATE INDEX log_changes_but_lists ON log (seq) WHERE kind = {CHANGE};
 CREATE INDEX log_labels ON log (seq) WHERE kind = {LABELLED};
 CREATE INDEX log_erased ON log (seq) WHERE kind = {ERASED};
 

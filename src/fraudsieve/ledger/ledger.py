@@ -7,10 +7,19 @@ from operator import attrgetter
 from typing import Self
 
 from fraudsieve.features.layout import CLOCK_EVENTS, NEVER
-from fraudsieve.ledger.changes import Change, Setup, decode_change
+from fraudsieve.ledger.changes import Change, Deployed, Listed, Setup, Unlisted, decode_change
 from fraudsieve.ledger.database import Store, connect
 from fraudsieve.ledger.layout import prepare
-from fraudsieve.ledger.records import CHANGE, ERASED, LAST_EVENT_KIND, Decided, Entry, now, to_json
+from fraudsieve.ledger.records import (
+    CHANGE,
+    ERASED,
+    LAST_EVENT_KIND,
+    LISTED,
+    Decided,
+    Entry,
+    now,
+    to_json,
+)
 from fraudsieve.model.archive import pack, unpack
 from fraudsieve.model.model import Model
 from fraudsieve.schema.errors import NotFoundError
@@ -56,7 +65,8 @@ class Ledger:
 
     def append_change(self, change: Change) -> None:
         seq, clock = self.head()
-        self.append([Entry(seq + 1, CHANGE, None, None, clock, now(), to_json(change))])
+        kind = LISTED if isinstance(change, Listed | Unlisted) else CHANGE
+        self.append([Entry(seq + 1, kind, None, None, clock, now(), to_json(change))])
 
     def head(self) -> tuple[int, int]:
         """The seq and the clock of the last row."""
@@ -73,13 +83,13 @@ class Ledger:
             yield entries
             seq = entries[-1].seq
 
-    def about(self, ids: Collection[str]) -> dict[str, list[Entry]]:
+    def about(self, ids: Collection[str], *, erased: bool = False) -> dict[str, list[Entry]]:
         """The events, labels and outcomes with each of these ids, in order. Erased events are
-        unknown."""
+        unknown unless asked for."""
         found: dict[str, list[Entry]] = {}
         sql = f"SELECT * FROM log WHERE id {self.database.one_of}"
         for row in sorted(self.database.run(sql, [to_json(list(ids))])):
-            if row[1] != ERASED:
+            if erased or row[1] != ERASED:
                 found.setdefault(row[2], []).append(Entry._make(row))
         return found
 
@@ -109,16 +119,25 @@ class Ledger:
         sql = f"SELECT * FROM log WHERE kind <= {LAST_EVENT_KIND} ORDER BY seq LIMIT 1"
         return next(map(Entry._make, self.database.run(sql)), None)
 
-    def changes(self, after: int = 0, until: int = LAST_SEQ) -> list[tuple[Entry, Change]]:
-        sql = f"SELECT * FROM log WHERE kind = {CHANGE} AND seq > ? AND seq <= ? ORDER BY seq"
+    def changes(
+        self, after: int = 0, until: int = LAST_SEQ, *, lists: bool = True
+    ) -> list[tuple[Entry, Change]]:
+        kinds = f"kind {'>=' if lists else '='} {CHANGE}"
+        sql = f"SELECT * FROM log WHERE {kinds} AND seq > ? AND seq <= ? ORDER BY seq"
         entries = map(Entry._make, self.database.run(sql, [after, until]))
         return [(entry, decode_change(entry.body)) for entry in entries]
 
-    def setup(self, until: int = LAST_SEQ) -> Setup:
+    def setup(self, until: int = LAST_SEQ, *, lists: bool = True) -> Setup:
+        """Without `lists` it has none, and takes no longer to read however long they are."""
         setup = Setup()
-        for entry, change in self.changes(0, until):
+        for entry, change in self.changes(0, until, lists=lists):
             setup.apply(entry.seq, change)
         return setup
+
+    def deployments(self, until: int = LAST_SEQ) -> list[tuple[int, str]]:
+        """The seq from which each model decided, with its version."""
+        changes = self.changes(0, until, lists=False)
+        return [(entry.seq, c.model) for entry, c in changes if isinstance(c, Deployed)]
 
     def keep_model(self, model: Model) -> None:
         """Keep a model, without its history, for replicas, audits and rolling back."""

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import msgspec
 
 ERASED: Final = -1
-"""An erased event. It keeps its position and its time, and its id if it had been decided."""
+"""An erased event. It keeps its position, its time and its id."""
 BACKFILLED: Final = 0
 """An event that was not decided here: a model's stored history, or an ingested file."""
 DECIDED: Final = 1
@@ -15,15 +15,24 @@ REPEATED: Final = 2
 LABELLED: Final = 3
 RESOLVED: Final = 4
 CHANGE: Final = 5
+LISTED: Final = 6
+"""A change of a list. These can be very many, and most readers of the setup need none of them."""
 LAST_EVENT_KIND: Final = REPEATED
-KINDS: Final = dict(
-    enumerate(
-        ["erased", "backfilled", "decided", "repeated", "labelled", "resolved", "change"], ERASED
-    )
-)
+KINDS: Final = {
+    ERASED: "erased",
+    BACKFILLED: "backfilled",
+    DECIDED: "decided",
+    REPEATED: "repeated",
+    LABELLED: "labelled",
+    RESOLVED: "resolved",
+    CHANGE: "change",
+    LISTED: "listed",
+}
 
 BLOCKED: Final = "@blocked"
 """In an event's body: it was blocked, so without a label it never counts as normal."""
+WAS_DECIDED: Final = "@decided"
+"""In an erased event's body: whether it had a decision."""
 
 
 class Entry(NamedTuple):

@@ -48,7 +48,11 @@ def archive(
     if out.exists():
         raise ConflictError(f"{out} exists, and an archive is never replaced; name a new file.")
     clocked = serving_model(ledger).spec.timing == "clock"
-    (head, clock), first, versions = ledger.head(), ledger.first_event(), _in_use(ledger.setup())
+    (head, clock), first, versions = (
+        ledger.head(),
+        ledger.first_event(),
+        _in_use(ledger.setup(lists=False)),
+    )
     until, position = min(
         ledger.start_before(before - 1, by_wall=not clocked),
         *(replay_start(ledger, ledger.model(v).judge.featurizer, clock) for v in versions),
@@ -57,7 +61,7 @@ def archive(
         return 0
     _write(ledger, _blocks(ledger, head, position, progress, "Writing"), out)
     with ledger.writing():
-        if _in_use(ledger.setup()) - versions:
+        if _in_use(ledger.setup(lists=False)) - versions:
             out.unlink()
             raise ConflictError("Another model has come to this ledger meanwhile; run this again.")
         ledger.append_change(Archived(until, out.name, who=who))
@@ -71,8 +75,7 @@ def archive(
 
 def _in_use(setup: Setup) -> set[str]:
     """The models that serve, are about to, or would come back by a rollback."""
-    previous = [version for version in setup.deployed if version != setup.model][-1:]
-    versions = (setup.model, setup.shadow, setup.staged.model if setup.staged else None, *previous)
+    versions = (setup.model, setup.previous, setup.shadow, setup.staged and setup.staged.model)
     return {version for version in versions if version}
 
 

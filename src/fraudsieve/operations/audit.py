@@ -15,9 +15,9 @@ from fraudsieve.engine.decider import judge_under
 from fraudsieve.engine.decision import Decision
 from fraudsieve.engine.replay import Stretch, reach, stretches
 from fraudsieve.features.encoding import stakes
-from fraudsieve.ledger.changes import Archived, Deployed, Erased, Forgotten, Listed, Setup, Unlisted
+from fraudsieve.ledger.changes import Archived, Erased, Forgotten, Listed, Setup, Unlisted
 from fraudsieve.ledger.ledger import LAST_SEQ, Ledger
-from fraudsieve.ledger.records import BACKFILLED, ERASED, Decided, Entry
+from fraudsieve.ledger.records import BACKFILLED, ERASED, WAS_DECIDED, Decided, Entry
 from fraudsieve.model.fields import FrameFields
 from fraudsieve.model.model import Model
 from fraudsieve.schema.arrays import Matrix
@@ -63,8 +63,7 @@ class Audit:
 def audit(ledger: Ledger, progress: Progress = silent) -> Audit:
     """Work out features, scores, actions and reasons again, under each decision's own setup."""
     result, head, losses = Audit(), ledger.head()[0], _Losses(ledger)
-    deployments = [(e.seq, c.model) for e, c in ledger.changes(0, head) if isinstance(c, Deployed)]
-    for (start, version), (stop, _) in pairwise([*deployments, (head, "")]):
+    for (start, version), (stop, _) in pairwise([*ledger.deployments(head), (head, "")]):
         checker = _Checker(ledger, ledger.model(version), start, stop, losses)
         for stretch in stretches(ledger, checker.model.judge.featurizer, start, stop):
             progress("Replaying", stretch.entries[-1].seq / head)
@@ -75,20 +74,12 @@ def audit(ledger: Ledger, progress: Progress = silent) -> Audit:
     return result
 
 
-def with_doubts(decisions: pl.DataFrame, result: Audit) -> pl.DataFrame:
-    """Exported decisions, with why each cannot be verified if any cannot."""
-    if not result.unverifiable:
-        return decisions
-    doubt = pl.col("id").replace_strict(result.unverifiable, default=None, return_dtype=pl.String)
-    return decisions.with_columns(unverifiable=doubt)
-
-
 class _Losses:
     """Where the log lacks events that it had when decisions were made."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._forgotten, archived = 0, False
-        for entry, change in ledger.changes():
+        for entry, change in ledger.changes(lists=False):
             archived |= isinstance(change, Archived)
             if isinstance(change, Erased | Forgotten):
                 self._forgotten = entry.seq if isinstance(change, Forgotten) else LAST_SEQ
@@ -129,8 +120,8 @@ class _Checker:
         stored = {d.seq: d for d in self._ledger.decisions(entries[0].seq, entries[-1].seq)}
         for row, entry in enumerate(entries):
             if entry.kind == ERASED:
-                if entry.id:
-                    yield Finding(entry.id, doubt="it was erased")
+                if msgspec.json.decode(entry.body)[WAS_DECIDED]:
+                    yield Finding(entry.id or "", doubt="it was erased")
             elif entry.seq in stored:
                 decided.append(row)
             elif entry.kind != BACKFILLED:
@@ -182,10 +173,10 @@ class _Checker:
         amounts = stakes(spec, self.model.description.plan.rates, records).to_numpy(writable=True)
         fields = FrameFields(records, spec.fields)
         found = self._judge.conclude(features, amounts, fields, self._rulebook)
-        used, faults = features[:, self._used], []
+        used, faults = features.compress(self._used, axis=1), []
+        actions, scores = found.actions.tolist(), (1 - found.probabilities[:, NORMAL]).tolist()
         for row, (event, decided) in enumerate(zip(events, kept, strict=True)):
-            answer, action = _decode(decided.answer), ACTIONS[found.actions[row]]
-            score = 1 - found.probabilities[row, NORMAL]
+            answer, action, score = _decode(decided.answer), ACTIONS[actions[row]], scores[row]
             same = {
                 "id": answer.id == event.id,
                 "setup": (answer.model, decided.setup) == (self.model.version, self._setup.seq),

@@ -6,10 +6,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from fraudsieve.engine.changes import checked, serving_model
+from fraudsieve.engine.changes import canonical_rule, serving_model
 from fraudsieve.evaluation.assessment import money_text, percent
 from fraudsieve.evaluation.intervals import Estimate, proportion
-from fraudsieve.ledger.changes import RuleSet
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import BACKFILLED
 from fraudsieve.model.fields import FrameFields
@@ -115,8 +114,7 @@ def backtest(
     if not (0 < days <= 3650 and rows > 0):
         raise InputError("A backtest covers at least one row, and up to 3,650 days.", "days")
     model, head = serving_model(ledger), ledger.head()[0]
-    change = checked(ledger, ledger.setup(), RuleSet(rule))
-    rule = change.rule if isinstance(change, RuleSet) else rule
+    rule = canonical_rule(rule)
     spec, rulebook, scored = model.spec, model.rulebook([rule], {}), _reads_score(rule)
     start = moment_at(ledger, spec, head) - int(days * DAY)
     after = max(seq_at(ledger, spec, start, head), seq_before_events(ledger, rows, head))

@@ -9,7 +9,14 @@ from fraudsieve.engine.changes import canonical_listing, serving_model
 from fraudsieve.ledger.changes import Erased, Listed, Redacted, RuleSet, Unlisted
 from fraudsieve.ledger.database import marks
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import BACKFILLED, ERASED, LAST_EVENT_KIND, Entry, to_json
+from fraudsieve.ledger.records import (
+    BACKFILLED,
+    ERASED,
+    LAST_EVENT_KIND,
+    WAS_DECIDED,
+    Entry,
+    to_json,
+)
 from fraudsieve.policy.rules import Listing
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.progress import Progress, silent
@@ -42,7 +49,8 @@ def erase(
     """Erase every event that has this value in a field, and its places on the lists.
 
     An account is erased both as sender and as receiver. Each event keeps its place and its time,
-    so that everyone else's positions and clock stay as they were.
+    so that everyone else's positions and clock stay as they were, and its id, so that a retry or
+    an old file does not bring it back.
     """
     spec = serving_model(ledger).spec
     if field not in (keys := [name for name in spec.of_kind("key") if name not in spec.text]):
@@ -121,8 +129,6 @@ def _blank(ledger: Ledger, events: list[Entry]) -> None:
 
 
 def _blanked(event: Entry) -> Entry:
-    return event._replace(
-        kind=ERASED,
-        id=None if event.kind == BACKFILLED else event.id,
-        body=to_json({TIME: msgspec.json.decode(event.body).get(TIME)}),
-    )
+    time = msgspec.json.decode(event.body).get(TIME)
+    body = to_json({TIME: time, WAS_DECIDED: event.kind != BACKFILLED})
+    return event._replace(kind=ERASED, body=body)

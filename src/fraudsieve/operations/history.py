@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 import polars as pl
 from msgspec.structs import replace
 
-from fraudsieve.engine.feedback import label_classes
+from fraudsieve.engine.feedback import class_now, label_classes
 from fraudsieve.engine.replay import records_of
 from fraudsieve.features.encoding import FACTS
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import BACKFILLED, BLOCKED, DECIDED
+from fraudsieve.ledger.records import BACKFILLED, BLOCKED, DECIDED, Label
 from fraudsieve.model.model import Model
 from fraudsieve.model.timeline import in_order
 from fraudsieve.operations.truth import KIND, MATURE, MOMENT, SEQ, TRUTH, Hindsight
@@ -19,11 +20,10 @@ from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, TIME, UNLAB
 from fraudsieve.schema.spec import Column, Spec
 from fraudsieve.schema.times import SECOND, from_datetime, to_datetime
 from fraudsieve.tables import Source, read
+from fraudsieve.tables.inference import NONE
 from fraudsieve.trainers.registry import find_trainer
 from fraudsieve.training.dataset import Dataset, usable_rows
 
-_ARRIVAL = "label_arrival"
-"""Stands for the log's record of when each label came, in a spec that had no such column."""
 _COPY, _OF_FILE = "@copy", " of file"
 
 
@@ -67,6 +67,7 @@ def gather(
     kept = pl.selectors.by_name(*spec.fields, ID, TIME, LABEL, LABEL_TIME, FAILED, FACTS)
     records = records.select(kept)
     usable = usable_rows(spec, records, notes, supervised=find_trainer(spec.model).supervised)
+    spec = replace(spec, labels_as_of=None)  # the date would cut off a later table's newest rows
     return History(Dataset(spec, records, usable, sources, notes), seqs, moments, seen)
 
 
@@ -85,17 +86,25 @@ def _successor(spec: Spec, kind: str | None, as_of: int) -> Spec:
         spec = replace(spec, label=name, classes=label_classes(spec), columns=columns)
     if spec.timing != "clock":
         return spec
-    as_of_text = to_datetime(as_of).isoformat()
-    return replace(spec, label_time=spec.label_time or _ARRIVAL, labels_as_of=as_of_text)
+    # The log says when each label came. A table that this spec is used for has no such column.
+    arrival = spec.label_time or NONE
+    return replace(spec, label_time=arrival, labels_as_of=to_datetime(as_of).isoformat())
 
 
 def _logged(ledger: Ledger, hindsight: Hindsight, head: int) -> pl.DataFrame:
     parts = [
         hindsight.settle([], records_of([], hindsight.spec).with_columns(pl.lit(0).alias(FACTS)))
     ]
-    for entries in ledger.blocks(0, head):
-        if events := [entry for entry in entries if entry.kind in (BACKFILLED, DECIDED)]:
-            parts.append(hindsight.settle(events, records_of(events, hindsight.spec)))
+    spec, deployments = hindsight.spec, ledger.deployments(head)
+    seqs = [0, *(seq for seq, _ in deployments[1:]), head]
+    for (after, until), (_, version) in zip(pairwise(seqs), deployments, strict=True):
+        # A backfilled label is a place among the classes of the model of its day.
+        classes = enumerate(label_classes(ledger.model(version).spec))
+        places = {index: class_now(Label(index, name), spec) for index, name in classes}
+        for entries in ledger.blocks(after, until):
+            if events := [entry for entry in entries if entry.kind in (BACKFILLED, DECIDED)]:
+                records = records_of(events, spec).with_columns(pl.col(LABEL).replace(places))
+                parts.append(hindsight.settle(events, records))
     return pl.concat(parts, how="diagonal_relaxed")
 
 

@@ -12,7 +12,7 @@ from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import LABELLED, Entry
 from fraudsieve.model.model import Model
 from fraudsieve.operations.drift import Drift, Shift, drift
-from fraudsieve.operations.performance import MOST_SCANNED, Period, performance
+from fraudsieve.operations.performance import MOST_SCANNED, Period, decided_between, performance
 from fraudsieve.operations.surges import growth
 from fraudsieve.operations.traffic import deployed_at, moment_at, seq_at
 from fraudsieve.operations.truth import moment_of
@@ -32,7 +32,7 @@ class Alarm(msgspec.Struct, frozen=True):
 
 class Monitoring(msgspec.Struct, frozen=True, kw_only=True):
     """Times are the log's own. `drift` is None until the serving model has made 200 decisions,
-    and `last_label` where none came within the log's last two million rows."""
+    and `last_label` until a label has come."""
 
     model: str
     present: int
@@ -64,17 +64,18 @@ def monitor(ledger: Ledger, *, days: float = DAYS, rows: int = ROWS) -> Monitori
         alarms=alarms,
         drift=drifted,
         periods=periods,
-        last_label=moment_of(last, spec) if (last := _last_label(ledger, head)) else None,
+        last_label=moment_of(last, spec) if (last := _last_label(ledger)) else None,
     )
 
 
 def silence(ledger: Ledger, model: Model) -> Alarm | None:
     """Quiet traffic may have no fraud to label, so silence is measured in frauds that are due."""
     spec, trained, head = model.spec, model.card.periods[-1], ledger.head()[0]
-    last = _last_label(ledger, head)
+    last = _last_label(ledger)
     matured = seq_at(ledger, spec, moment_at(ledger, spec, head) - max(spec.delay, DAY), head)
-    sql = "SELECT count(*) FROM decisions WHERE seq > ? AND seq <= ?"
-    ((count,),) = ledger.database.run(sql, [last.seq if last else head - MOST_SCANNED, matured])
+    count = decided_between(ledger, max(last.seq if last else 0, matured - MOST_SCANNED), matured)[
+        0
+    ]
     due = count * trained.frauds / trained.rows
     if due < _OVERDUE_FRAUDS:
         return None
@@ -85,9 +86,9 @@ def silence(ledger: Ledger, model: Model) -> Alarm | None:
     )
 
 
-def _last_label(ledger: Ledger, head: int) -> Entry | None:
-    sql = f"SELECT * FROM log WHERE kind = {LABELLED} AND seq > ? ORDER BY seq DESC LIMIT 1"
-    return next(map(Entry._make, ledger.database.run(sql, [head - MOST_SCANNED])), None)
+def _last_label(ledger: Ledger) -> Entry | None:
+    sql = f"SELECT * FROM log WHERE kind = {LABELLED} ORDER BY seq DESC LIMIT 1"
+    return next(map(Entry._make, ledger.database.run(sql)), None)
 
 
 def _decline(test: Assessment, periods: list[Period]) -> Iterator[Alarm]:

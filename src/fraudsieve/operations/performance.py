@@ -7,8 +7,9 @@ import polars as pl
 
 from fraudsieve.engine.replay import records_of
 from fraudsieve.evaluation.intervals import Estimate, proportion
+from fraudsieve.ledger.database import Row
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import DECIDED, LABELLED
+from fraudsieve.ledger.records import DECIDED, LABELLED, LAST_EVENT_KIND, REPEATED
 from fraudsieve.operations.traffic import seq_at
 from fraudsieve.operations.truth import SEQ, TRUTH, Hindsight
 from fraudsieve.schema.records import NORMAL, TIME
@@ -17,11 +18,14 @@ from fraudsieve.schema.times import DAY
 
 PERIOD, PERIODS = 7 * DAY, 12
 MOST_SCANNED, _MOST_READ = 2_000_000, 20_000
-"""The log's last rows that are searched, and the flagged and the frauds that are read from them."""
+"""The rows of the log that are searched, and the flagged decisions that are read from them. Mature
+periods have limits of their own, or heavy traffic within the label delay would use them up."""
 _FLAGGED = """SELECT d.seq, e.id FROM decisions d JOIN log e ON e.seq = d.seq
-    WHERE d.seq > ? AND d.action > 0 ORDER BY d.seq DESC LIMIT ?"""
+    WHERE d.seq > ? AND d.seq <= ? AND d.action > 0 ORDER BY d.seq DESC LIMIT ?"""
+_LAST_POSITION = f"""(SELECT position FROM log WHERE seq <= ? AND kind <= {LAST_EVENT_KIND}
+    ORDER BY seq DESC LIMIT 1)"""
 _FRAUDS = f"""SELECT seq, id FROM log WHERE seq > ? AND kind = {LABELLED} AND body NOT LIKE ?
-    ORDER BY seq DESC LIMIT ?"""
+    AND position > coalesce({_LAST_POSITION}, -1) AND position <= {_LAST_POSITION}"""
 _NORMAL_LABEL = f'{{"index":{NORMAL},%'
 
 
@@ -48,10 +52,24 @@ def performance(ledger: Ledger, spec: Spec, present: int, head: int) -> list[Per
     """The periods with decisions, oldest first. The last holds those within the label delay."""
     edges = [present - spec.delay - weeks * PERIOD for weeks in range(PERIODS, -1, -1)]
     seqs = [*(seq_at(ledger, spec, edge, head) for edge in edges), head]
-    after = max(seqs[0], head - MOST_SCANNED)
-    flagged = ledger.database.run(_FLAGGED, [after, _MOST_READ])
-    frauds = ledger.database.run(_FRAUDS, [after, _NORMAL_LABEL, _MOST_READ])
-    after = max([after, *(rows[-1][0] for rows in (flagged, frauds) if len(rows) == _MOST_READ)])
+    mature = _periods(ledger, spec, seqs[:-1], mature=True)
+    return mature + _periods(ledger, spec, seqs[-2:], mature=False)
+
+
+def decided_between(ledger: Ledger, after: int, until: int) -> Row:
+    """How many decisions have a seq in (after, until], and the first and the last of those seqs.
+    The log's rows are a fifth of the size of the decisions'."""
+    sql = f"""SELECT count(*), min(seq), max(seq) FROM log
+        WHERE seq > ? AND seq <= ? AND kind IN ({DECIDED}, {REPEATED})"""
+    return ledger.database.run(sql, [after, until])[0]
+
+
+def _periods(ledger: Ledger, spec: Spec, seqs: list[int], *, mature: bool) -> list[Period]:
+    """Between each seq and the next, as far back from the last as the limits reach."""
+    after, until = max(seqs[0], seqs[-1] - MOST_SCANNED), seqs[-1]
+    flagged = ledger.database.run(_FLAGGED, [after, until, _MOST_READ])
+    after = flagged[-1][0] if len(flagged) == _MOST_READ else after
+    frauds = ledger.database.run(_FRAUDS, [after, _NORMAL_LABEL, after, until])
     about = ledger.about({identity for _, identity in flagged + frauds if identity})
     entries = [entry for some in about.values() for entry in some]
     events = [entry for entry in entries if entry.kind == DECIDED]
@@ -59,13 +77,12 @@ def performance(ledger: Ledger, spec: Spec, present: int, head: int) -> list[Per
     is_flagged = pl.col(SEQ).is_in(pl.Series([seq for seq, _ in flagged], dtype=pl.Int64).implode())
     rows = rows.select(SEQ, TRUTH, flagged=is_flagged)
     periods = []
-    for number, (low, high) in enumerate(pairwise(max(seq, after) for seq in seqs)):
-        sql = "SELECT count(*), min(seq), max(seq) FROM decisions WHERE seq > ? AND seq <= ?"
-        ((count, first, last),) = ledger.database.run(sql, [low, high])
+    for low, high in pairwise(max(seq, after) for seq in seqs):
+        count, first, last = decided_between(ledger, low, high)
         if count:
             start, end = (_moment(ledger, spec, seq) for seq in (first, last))
             some = rows.filter(pl.col(SEQ).is_between(first, last))
-            periods.append(_period(some, count, start, end, mature=number < PERIODS))
+            periods.append(_period(some, count, start, end, mature=mature))
     return periods
 
 

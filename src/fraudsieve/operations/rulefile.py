@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec.structs import replace
 
-from fraudsieve.engine.changes import canonical_listing, checked, serving_model
+from fraudsieve.engine.changes import canonical_listing, canonical_rule, checked, serving_model
 from fraudsieve.engine.decider import judge_under
+from fraudsieve.features.layout import NEVER
 from fraudsieve.ledger.changes import Change, Listed, RuleSet, Setup
 from fraudsieve.ledger.database import Store
 from fraudsieve.ledger.ledger import Ledger
@@ -21,10 +21,11 @@ from fraudsieve.model.model import Model
 from fraudsieve.policy.rules import Listing, Rule, Rulebook
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.spec import Spec
-from fraudsieve.schema.times import date_flag, duration, to_datetime
+from fraudsieve.schema.times import DAY, date_flag, duration, to_datetime
 from fraudsieve.tables import mask_cards
 
 _LARGEST = 64 * 2**20
+_EARLIEST_DATE = 20 * 365 * DAY
 _AT_ONCE = 200
 """Changes under one lock: few enough that a server is not kept waiting."""
 
@@ -42,12 +43,18 @@ class _File(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     lists: list[_Listing] = []
 
 
+def present(clock: int) -> int:
+    """What a span counts from. The log's clock stands still without traffic, as before going
+    live, so it is the wall's, unless times are offsets from a table's start."""
+    return clock if NEVER < clock < _EARLIEST_DATE else max(now(), clock)
+
+
 def expiry(text: str, spec: Spec, clock: int | None = None, name: str = "--expires") -> int:
     """A date, or with the log's clock also a span such as 30d, counted from now."""
     if spec.timing != "clock":
         raise InputError(f"{name} needs a model with real times; remove the listing instead.")
     if clock is not None and text[-1:].isalpha() and ":" not in text:
-        return max(now(), clock) + duration(text, name)
+        return present(clock) + duration(text, name)
     return date_flag(text, name, spec.timezone)
 
 
@@ -65,9 +72,8 @@ def read_setup(path: Path, model: Model) -> Setup:
     file, setup = _decode(path), Setup()
     for rule in file.rules:
         with _place(path, f"rule {mask_cards(rule.name)!r}"):
-            if mask_cards(rule.name) in setup.rules:
+            if (masked := canonical_rule(rule)).name in setup.rules:
                 raise InputError("Another rule has this name; rename one.")
-            masked = replace(rule, name=mask_cards(rule.name), condition=mask_cards(rule.condition))
             model.rulebook([masked], {})
             setup.apply(0, RuleSet(masked))
     for number, one in enumerate(file.lists, 1):
@@ -100,11 +106,11 @@ def import_file(ledger: Ledger, path: Path, who: str = "") -> int:
     """
     wanted, setup = read_setup(path, serving_model(ledger)), ledger.setup()
     changes: list[Change] = []
-    trial = ledger.setup()
+    trial = ledger.setup(lists=False)
     for rule in wanted.rules.values():
         with _place(path, f"rule {rule.name!r}"):
             change = checked(ledger, trial, RuleSet(rule, who=who))
-        if isinstance(change, RuleSet) and setup.rules.get(change.rule.name) != change.rule:
+        if setup.rules.get(rule.name) != rule:
             changes.append(change)
     for field, listings in wanted.lists.items():
         new = [one for value, one in listings.items() if setup.lists[field].get(value) != one]

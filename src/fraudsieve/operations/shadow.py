@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from fraudsieve.engine.changes import check_successor, serving_model, stage, submit
+from fraudsieve.engine.changes import check_successor, serving_model, submit
 from fraudsieve.ledger.changes import Shadowed
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.model.model import Model
@@ -67,7 +67,7 @@ def start(ledger: Ledger, model: Model, who: str = "") -> None:
     serving = serving_model(ledger)
     if model.version == serving.version:
         raise InputError(f"The model {model.version} is serving already; name another.")
-    check_successor(serving, model, ledger.setup())
+    check_successor(serving, model, ledger.setup(lists=False))
     ledger.keep_model(model)
     submit(ledger, Shadowed(model.version, who=who))
 
@@ -77,15 +77,8 @@ def stop(ledger: Ledger, who: str = "") -> None:
     submit(ledger, Shadowed(None, who=who))
 
 
-def promote(ledger: Ledger, who: str = "") -> Model:
-    """Have running engines switch to the model in shadow."""
-    model = candidate(ledger)
-    stage(ledger, model, who)
-    return model
-
-
 def candidate(ledger: Ledger) -> Model:
-    if version := ledger.setup().shadow:
+    if version := ledger.setup(lists=False).shadow:
         return ledger.model(version)
     raise NotFoundError("No model is in shadow; retrain one, or pass one to `fraudsieve shadow`.")
 
@@ -100,7 +93,7 @@ def shadow(
     """
     serving, model, head = serving_model(ledger), candidate(ledger), ledger.head()[0]
     spec = serving.spec
-    begun = [entry for entry, change in ledger.changes() if isinstance(change, Shadowed)][-1]
+    begun = max(e for e, change in ledger.changes(lists=False) if isinstance(change, Shadowed))
     present = moment_at(ledger, spec, head)
     matured = seq_at(ledger, spec, present - spec.delay, head)
     busy = seq_before_events(ledger, rows, head) > begun.seq
@@ -138,7 +131,7 @@ def side_by_side(
             known = some.records.select(SEQ, mature_truth).to_numpy()
             parts.append((known, some.amounts, judge.decide(some.features, some.amounts)[0]))
         known, amounts, probabilities = map(np.concatenate, zip(*parts, strict=True))
-        actions = ledger.setup().policy_of(model).act(probabilities, amounts)
+        actions = ledger.setup(lists=False).policy_of(model).act(probabilities, amounts)
         return known, amounts, Answers(probabilities, actions, judge.calibration.ranked)
 
     (known, amounts, old), (again, _, new) = answer(serving), answer(other)

@@ -10,7 +10,6 @@ import polars as pl
 from fraudsieve.engine.cases import stored_features
 from fraudsieve.engine.replay import Stretch, records_of, replay_start, stretches
 from fraudsieve.features.encoding import stakes
-from fraudsieve.ledger.changes import Deployed
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import BACKFILLED, DECIDED, LAST_EVENT_KIND
 from fraudsieve.model.model import Model
@@ -51,7 +50,7 @@ def seq_before_events(ledger: Ledger, count: int, until: int) -> int:
 
 def deployed_at(ledger: Ledger) -> int:
     """The seq from which the serving model has decided."""
-    return max(entry.seq for entry, change in ledger.changes() if isinstance(change, Deployed))
+    return ledger.deployments()[-1][0]
 
 
 def traffic(
@@ -103,7 +102,7 @@ def _are_stored(ledger: Ledger, model: Model, wanted: Mask, after: int, until: i
     undecided = f"SELECT 1 FROM log WHERE seq > ? AND seq <= ? AND kind < {DECIDED} LIMIT 1"
     return (
         not np.any(wanted & ~model.judge.scorer.used())
-        and ledger.setup().model == model.version
+        and ledger.setup(lists=False).model == model.version
         and deployed_at(ledger) <= after
         and not ledger.database.run(undecided, [after, until])
     )

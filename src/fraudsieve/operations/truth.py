@@ -6,7 +6,7 @@ from typing import Final, Self
 
 import polars as pl
 
-from fraudsieve.engine.feedback import news_in
+from fraudsieve.engine.feedback import class_now, news_in
 from fraudsieve.ledger.ledger import Ledger
 from fraudsieve.ledger.records import BLOCKED, LABELLED, RESOLVED, Entry, Label, now
 from fraudsieve.schema.records import FAILED, ID, LABEL, LABEL_TIME, NORMAL, TIME, UNLABELLED
@@ -56,7 +56,7 @@ class Hindsight:
                 _, was, arrived = labels.get(entry.position, (None, UNLABELLED, entry.clock))
                 confirms = was == news.index or min(was, news.index) > NORMAL
                 arrived = arrived if confirms else entry.clock
-                labels[entry.position] = entry.position, news.index, arrived
+                labels[entry.position] = entry.position, class_now(news, spec), arrived
             else:
                 outcomes[entry.position] = news.failed
         of_labels = {_POSITION: pl.Int64, LABEL + _NEW: pl.Int16, LABEL_TIME + _NEW: pl.Int64}

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec.structs import replace
 
-from fraudsieve.policy.thresholds import Policy
+from fraudsieve.policy.thresholds import NO_REVIEWS, Policy
 from fraudsieve.schema.arrays import Floats, Ints, Mask
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import NORMAL
@@ -49,7 +49,7 @@ def choose_policy(spec: Spec, probabilities: Floats, truth: Ints, amounts: Float
         above = max(full, min(float(np.mean(truth != NORMAL)), 0.5))
         if spec.review_rate is None:  # nor, unless a cap says so, is a probable fraud allowed
             above = min(above, 0.5)
-    return replace(policy, review_above=1e300 if spec.review_rate == 0 else above)
+    return replace(policy, review_above=NO_REVIEWS if spec.review_rate == 0 else above)
 
 
 def rank_policy(spec: Spec) -> Policy:

@@ -4,6 +4,7 @@ A condition is cut into tokens first. Only values, known names, operators and a 
 so it cannot become a query, and reaches no table or file.
 """
 
+import math
 import re
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -24,7 +25,8 @@ _TOKEN = re.compile(
 )
 _KEYWORDS = {"and", "or", "not", "in", "is", "null", "like", "between", "true", "false"}
 _KEYWORDS |= {"case", "when", "then", "else", "end"}
-FUNCTIONS = ("abs", "coalesce", "instr", "length", "max", "min", "nullif", "round", "substr")
+FUNCTIONS = ("abs", "coalesce", "instr", "length", "max", "min", "mod", "nullif", "round", "substr")
+_COMPARING = {"=", "==", "!=", "<>", "<", "<=", ">", ">=", "not", "is", "in", "between", "(", ","}
 _BITS, _ROWS = 62, 64
 """Conditions whose results share one integer, and rows for one run of the statement."""
 
@@ -41,6 +43,7 @@ class Conditions:
         self._types = types
         self._spellings = {name.casefold(): name for name in types}
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
+        self._database.create_function("mod", 2, _remainder, deterministic=True)
         self._count = len(conditions)
         flags = [
             f"CASE WHEN ({self._translated(condition)}) THEN {1 << number % _BITS} ELSE 0 END"
@@ -81,6 +84,7 @@ class Conditions:
         if depth:
             raise _mistake(condition, place, "a bracket is not closed")
         self._check(condition, pieces)
+        _check_text_against_numbers(condition, pieces)
         return " ".join(piece for _, piece in pieces)
 
     def _piece(self, token: re.Match[str], previous: str) -> str:
@@ -88,6 +92,8 @@ class Conditions:
         if token.lastgroup == "text":
             text = category(written[1:-1].replace("''", "'")) or ""
             return "'{}'".format(text.replace("'", "''"))
+        if written == "%":  # SQLite's drops the fractions first
+            raise _mistake(token.string, token.start(), "write a remainder as mod(amount, 100)")
         if written == "/":
             return "* 1.0 /"  # so that 1 / 2 is not 0
         if token.lastgroup != "name" or written.lower() in _KEYWORDS:
@@ -133,6 +139,26 @@ class Conditions:
             raise _mistake(
                 condition, len(condition), "it is unfinished" if "syntax" in cause else cause
             )
+
+
+def _remainder(value: object, divisor: object) -> float | None:
+    if isinstance(value, int | float) and isinstance(divisor, int | float):
+        return math.fmod(value, divisor) if divisor and math.isfinite(value) else None
+    return None
+
+
+def _check_text_against_numbers(condition: str, pieces: list[tuple[int, str]]) -> None:
+    """In SQLite every number is less than any text, so `amount < '5,000'` would always hold."""
+    number, text = False, None
+    for place, piece in pieces:
+        if piece.endswith("AS REAL)"):
+            number = True
+        elif piece[0] == "'":
+            text = text if re.fullmatch(r"'-?[0-9]+(\.[0-9]+)?'", piece) else place
+        elif piece.lower() not in _COMPARING:
+            number, text = False, None
+        if number and text is not None:
+            raise _mistake(condition, text, "text cannot be compared with a number or a time")
 
 
 def _mistake(condition: str, place: int, why: str) -> InputError:

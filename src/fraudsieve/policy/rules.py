@@ -18,6 +18,9 @@ MOST_RULES = 500
 SCORE = "score"
 _PRECEDENCE = [ALLOW, BLOCK, REVIEW]
 """An allow rule is an exception that someone made on purpose, so it comes first."""
+_DECADES = 10.0 ** np.arange(-8, 7)
+_SCALES = 10.0 ** np.arange(15, -1, -1)
+"""What puts seven digits before the point, for a number below each decade and for the rest."""
 
 
 class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -87,6 +90,7 @@ class Rulebook:
         """The columns of the feature matrix that the rules read."""
         used = [name for name in self._conditions.names if name not in self._fields]
         self.wanted[[self._columns[name] for name in used if name != SCORE]] = True
+        self._read = [features[column].name for column in self.wanted.nonzero()[0].tolist()]
 
     def __bool__(self) -> bool:
         return bool(self._rules) or any(self.lists.values())
@@ -102,21 +106,28 @@ class Rulebook:
         return rulings
 
     def _apply_rules(self, rows: Matrix, scores: Floats, fields: Fields, rulings: Rulings) -> None:
-        def values(name: str) -> Sequence[object]:
-            if name in self._fields:
-                return fields.column(name)
-            found: list[float] = (
-                scores if name == SCORE else rows[:, self._columns[name]]
-            ).tolist()
-            return found
-
-        matches = self._conditions.match([values(n) for n in self._conditions.names], len(rows))
+        read = _as_decimals(rows[:, self.wanted]).T.tolist() if self._read else []
+        values = dict(zip(self._read, read, strict=True)) | {SCORE: scores.tolist()}
+        columns = [
+            fields.column(name) if name in self._fields else values[name]
+            for name in self._conditions.names
+        ]
+        matches = self._conditions.match(columns, len(rows))
         for row, number in np.argwhere(matches).tolist():
             rule = self._rules[number]
             rulings.matched.setdefault(row, []).append(rule.name)
             action = ACTIONS.index(rule.action)
             if not rule.shadow and rulings.actions.setdefault(row, action) == action:
                 rulings.reasons.setdefault(row, []).append(f'rule "{rule.name}" says {rule.action}')
+
+
+def _as_decimals(features: Matrix) -> Floats:
+    """Features have 32 bits, in which 99.99 is 99.98999786 and fails `>= 99.99`. This gives each
+    the decimal of up to seven digits that it stands for, if there is one."""
+    exact = features.astype(np.float64)
+    scales = _SCALES[np.searchsorted(_DECADES, np.abs(exact), "right")]
+    decimals = np.rint(exact * scales) / scales
+    return np.where(decimals.astype(np.float32) == features, decimals, exact)
 
 
 def _apply_list(

@@ -9,6 +9,8 @@ import numpy as np
 from fraudsieve.schema.arrays import Floats, Ints, compiled
 from fraudsieve.schema.records import ALLOW, BLOCK, NORMAL, REVIEW
 
+NO_REVIEWS = 1e300
+"""A `review_above` that nothing passes. JSON has no infinity."""
 _TERMS = np.dtype(
     [(name, "f8") for name in ("review_above", "block_from", "false_block_cost", "typical_amount")]
     + [("ordered", "?")]
@@ -55,18 +57,23 @@ class Policy(msgspec.Struct, frozen=True, dict=True):
         _act(self._terms, probabilities, amounts, np.empty(len(amounts), np.int64), priorities)
         return priorities
 
-    def describe(self) -> str:
-        if self.typical_amount is None:
+    def describe(self, *, trained: bool = True) -> str:
+        """Only a policy that was `trained` can give validation as its reason."""
+        if self.review_above >= NO_REVIEWS:
+            review = "Never review."
+        elif self.typical_amount is None:
             review = f"Review scores above {self.review_above:.3g}."
         else:
             review = f"Review where that saves more than {self.review_above:,.2f}."
+        blocks = []
+        if self.block_from is not None:
+            blocks.append(f"Block from a probability of fraud of {self.block_from:.3g}.")
         if self.false_block_cost is not None:
-            return f"{review} Otherwise block where that is expected to cost less than allowing."
-        if self.block_from is None:
-            if self.ranked:
-                return f"{review} Never block: the score is a rank of how unusual a row is."
-            return f"{review} Never block: validation showed no score that is nearly always fraud."
-        return f"{review} Block from a probability of fraud of {self.block_from:.3g}."
+            blocks.append("Otherwise block where that is expected to cost less than allowing.")
+        if self.ranked:
+            blocks.append("Never block: the score is a rank of how unusual a row is.")
+        why = ": validation showed no score that is nearly always fraud" * trained
+        return " ".join([review, *(blocks or [f"Never block{why}."])])
 
 
 @compiled

@@ -2,9 +2,9 @@
 
 import os
 
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.ledger.keys import ROLES, all_keys, digest
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.service.problems import RefusalError
 
 KEY_VARIABLE = "FRAUDSIEVE_API_KEY"
 

@@ -11,13 +11,14 @@ from litestar import Litestar, Request, Response, Router, get, post
 from litestar.exceptions import HTTPException
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.engine.feedback import Feedback, LabelFeedback, OutcomeFeedback
 from fraudsieve.schema.errors import InputError, UnavailableError
 from fraudsieve.service import openapi
 from fraudsieve.service.batcher import Work
 from fraudsieve.service.hot import FAULT, App, Receive, read_body, with_hot_route
 from fraudsieve.service.limits import BATCH_BYTES, BATCH_ITEMS, EVENT_BYTES
-from fraudsieve.service.problems import HEADERS, Problem, RefusalError, decode
+from fraudsieve.service.problems import HEADERS, Problem, decode
 from fraudsieve.service.runtime import Runtime
 
 Incoming = Request[Any, Any, Any]
@@ -85,7 +86,7 @@ async def decide_batch(request: Incoming) -> list[Any]:
     return await _each(request, _runtime(request).decide, await _items(request))
 
 
-@get("/v1/decisions/{identity:path}")
+@get(["/v1/decisions/{identity:path}", "/v1/decisions/batch"])
 async def stored_decision(request: Incoming) -> dict[str, Any]:
     _allowed(request, "read")
     # The router's own parameter loses doubled and last slashes, which would name another id.

@@ -34,7 +34,7 @@ class Batcher:
         self.waiting = 0
         self._loop = asyncio.get_running_loop()
         self._gathered: list[_Job] = []
-        self._busy = False
+        self._busy = self._crowded = False
         self._writer = ThreadPoolExecutor(1, "fraudsieve-writer")
 
     def submit(self, work: Work, items: Sequence[Any]) -> asyncio.Future[Sequence[Any]]:
@@ -45,7 +45,7 @@ class Batcher:
         self._gathered.append(_Job(work, items, future))
         if not self._busy:
             self._busy = True
-            self._gather()
+            self._loop.call_soon(self._gather)
         return future
 
     async def close(self) -> None:
@@ -55,9 +55,11 @@ class Batcher:
         self._writer.shutdown()
 
     def _gather(self, seen: int = -1, idle_turns: int = 0) -> None:
-        """Let the requests that have arrived join in, which takes them a few turns of the loop."""
+        """Let the requests that have arrived join in, which takes them a few turns of the loop.
+        A request that comes alone, after one that did, is spared that wait."""
         idle_turns = idle_turns + 1 if self.waiting == seen else 0
-        if idle_turns < _IDLE_TURNS and (seen < 0 or self.waiting < _ENOUGH):
+        company = self._crowded or len(self._gathered) > 1
+        if company and idle_turns < _IDLE_TURNS and (seen < 0 or self.waiting < _ENOUGH):
             self._loop.call_soon(self._gather, self.waiting, idle_turns)
         else:
             self._hand_over()
@@ -69,6 +71,7 @@ class Batcher:
         self._busy = jobs > 0
         if not jobs:
             return
+        self._crowded = jobs > 1
         batch, self._gathered = self._gathered[:jobs], self._gathered[jobs:]
         running = self._writer.submit(_work_through, batch)
         try:

@@ -9,9 +9,10 @@ from typing import Any
 
 import msgspec
 
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.schema.errors import InputError
 from fraudsieve.service.limits import EVENT_BYTES
-from fraudsieve.service.problems import HEADERS, Problem, RefusalError, decode, too_large
+from fraudsieve.service.problems import HEADERS, Problem, decode, too_large
 from fraudsieve.service.runtime import Runtime
 
 Message = dict[str, Any]

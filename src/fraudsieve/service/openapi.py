@@ -24,7 +24,7 @@ _REFUSALS = {
     "401": "The key is missing, unknown or revoked.",
     "403": "The key's role may not do this.",
     "404": "No transaction has this id.",
-    "409": "The id was sent before with another body.",
+    "409": "The id was sent before with another body, or its transaction was erased.",
     "413": "The body or the batch is over its limit.",
     "422": "A field is wrong; `field` names it.",
     "503": "The queue is full or the ledger cannot be written. Retrying is safe.",

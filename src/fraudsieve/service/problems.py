@@ -6,15 +6,8 @@ from typing import Any
 
 import msgspec
 
-from fraudsieve.schema.errors import ConflictError, InputError, NotFoundError, UnavailableError
-
-
-class RefusalError(InputError):
-    """A request that is refused as a whole, with a status of its own."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
+from fraudsieve.console.refusals import RefusalError, status_of
+from fraudsieve.schema.errors import InputError
 
 
 class Problem(msgspec.Struct):
@@ -25,13 +18,11 @@ class Problem(msgspec.Struct):
     field: str | None = None
 
 
-_STATUSES = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 HEADERS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}
 
 
 def problem(error: InputError) -> Problem:
-    status = error.status if isinstance(error, RefusalError) else _STATUSES.get(type(error), 422)
-    return Problem(status, str(error).encode(errors="replace").decode(), error.field)
+    return Problem(status_of(error), str(error).encode(errors="replace").decode(), error.field)
 
 
 def too_large(limit: int) -> RefusalError:

@@ -1,7 +1,7 @@
 """Starting and stopping the service.
 
 Each worker is a process with its own engine on the shared ledger. The first is the command's own
-process, and the others end when it does, however that happens.
+process. It starts the others again if they die, and they end when it does, however that happens.
 """
 
 import asyncio
@@ -12,7 +12,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -22,6 +22,7 @@ from granian.server.embed.asyncio import Server
 
 from fraudsieve.console import process, routes
 from fraudsieve.console.accounts import ADMIN, first_login
+from fraudsieve.console.children import SPAWN, kept_alive
 from fraudsieve.engine.engine import Engine
 from fraudsieve.ledger.keys import add_key, all_keys
 from fraudsieve.ledger.ledger import Ledger
@@ -91,24 +92,20 @@ def _run_workers(
     console: process.Door,
     say: Callable[[str], None],
 ) -> None:
-    spawn, arguments = multiprocessing.get_context("spawn"), (settings, address, console)
-    others: list[BaseProcess] = []
+    arguments = (settings, address, console)
+
+    def start() -> BaseProcess:
+        worker = SPAWN.Process(target=_work, args=arguments)
+        worker.start()
+        return worker
 
     def listening() -> None:
-        for _ in range(settings.workers - 1):
-            worker = spawn.Process(target=_work, args=arguments)
-            worker.start()
-            others.append(worker)
+        others.enter_context(kept_alive("a worker", start, settings.workers - 1))
         observing = ", observing only" * settings.observe
         say(f"Serving on {settings.url}{observing}. The API is at /docs.")
 
-    try:
+    with ExitStack() as others:
         run(_run(engine, *arguments, listening))
-    finally:
-        for worker in others:
-            worker.terminate()
-        for worker in others:
-            worker.join()
 
 
 def _free_address(settings: Settings) -> str:

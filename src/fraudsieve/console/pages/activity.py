@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from fraudsieve.console.calls import PAGE_ROWS, Call
 from fraudsieve.console.pages.lists import place_of
-from fraudsieve.console.sessions import DeniedError
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.console.visits import Reply
 from fraudsieve.engine.feedback import news_in
 from fraudsieve.ledger import changes
@@ -28,7 +28,7 @@ def show(call: Call) -> Reply:
 
 
 def _changes(call: Call) -> tuple[int, list[Deed]]:
-    total, rows = _page_of(call, "at, body", f"log WHERE kind = {CHANGE}", "seq")
+    total, rows = _page_of(call, "at, body", f"log WHERE kind >= {CHANGE}", "seq")
     decoded = [(at, changes.decode_change(body)) for at, body in rows]
     return total, [Deed(at, change.who, *_described(change)) for at, change in decoded]
 
@@ -44,7 +44,7 @@ def _verdicts(call: Call) -> tuple[int, list[Deed]]:
 
 def _logins(call: Call) -> tuple[int, list[Deed]]:
     if not call.is_admin:
-        raise DeniedError(403, "Only an admin can see logins and changes of users.")
+        raise RefusalError(403, "Only an admin can see logins and changes of users.")
     total, rows = _page_of(call, "at, who, what", "console_journal", "at")
     return total, [Deed(*row) for row in rows]
 
@@ -64,7 +64,7 @@ def _described(change: changes.Change) -> tuple[str, str]:
         case changes.Shadowed(model):
             return f"Put the model {model} in shadow" if model else "Ended the shadow run", ""
         case changes.ThresholdsSet(model, Policy() as policy):
-            return f"Set the thresholds of {model}", policy.describe()
+            return f"Set the thresholds of {model}", policy.describe(trained=False)
         case changes.ThresholdsSet(model):
             return f"Restored the trained thresholds of {model}", ""
         case changes.RuleSet(rule):

@@ -10,7 +10,7 @@ from fraudsieve.console.calls import Call, redirect
 from fraudsieve.console.pages import lists
 from fraudsieve.console.rendering import link
 from fraudsieve.console.visits import Reply
-from fraudsieve.engine.cases import Case, find_case, stored_features
+from fraudsieve.engine.cases import Case, Dossier, case_of, find_dossier, stored_features
 from fraudsieve.engine.feedback import (
     LabelFeedback,
     append_feedback,
@@ -20,7 +20,7 @@ from fraudsieve.engine.feedback import (
     read_feedback,
 )
 from fraudsieve.ledger.ledger import Ledger
-from fraudsieve.ledger.records import DECIDED, LABELLED, REPEATED, Decided, Entry
+from fraudsieve.ledger.records import Decided
 from fraudsieve.schema.errors import ConflictError, InputError
 from fraudsieve.schema.records import ACTIONS, REVIEW
 
@@ -33,18 +33,11 @@ class Contribution(NamedTuple):
     weight: float
 
 
-class _Filed(NamedTuple):
-    """A case with its rows of the log. `values` are the model's fields, in canonical form."""
-
-    case: Case
-    decided: Decided
-    values: dict[str, Any]
-    labels: list[Entry]
-
-
 def show(call: Call) -> Reply:
     """Opening a case that is waiting claims it."""
-    desk, (case, decided, values, labels) = call.desk, _filed(call)
+    desk, dossier = call.desk, _dossier(call)
+    case, decided, labels = case_of(desk.ledger, dossier), dossier.decided, dossier.labels
+    values = msgspec.json.decode(dossier.event.body)
     waiting = decided.action == REVIEW and not labels
     known = [field for field in desk.index.entities if values.get(field) is not None]
     entity = call.text("by") if call.text("by") in known else next(iter(known), None)
@@ -75,41 +68,34 @@ def show(call: Call) -> Reply:
 
 def give_verdict(call: Call) -> Reply:
     """It is refused if someone else holds the case, or labelled it since the page was drawn."""
-    ledger, spec, filed = call.desk.ledger, call.desk.model.spec, _filed(call)
-    identity = filed.case.decision.id
+    ledger, spec, identity = call.desk.ledger, call.desk.model.spec, call.text("id")
     label = call.choice("label", {name: name for name in label_classes(spec)})
     given = LabelFeedback(identity, label, call.text("note"), call.who)
     read = read_feedback(parser_of(spec), spec, [given])
     with ledger.writing():
-        holder = claims.holders(ledger).get(filed.decided.seq, call.who)
+        dossier = _dossier(call)
+        holder = claims.holders(ledger).get(dossier.event.seq, call.who)
         if holder != call.who:
             raise ConflictError(f"{holder} is working on this case; take the next one.")
-        labels = [entry for entry in ledger.about([identity])[identity] if entry.kind == LABELLED]
-        if str(len(labels)) != (call.text("seen") or "0"):
+        if str(len(dossier.labels)) != (call.text("seen") or "0"):
             raise ConflictError("This case has just been labelled; check that, and send it again.")
         if error := append_feedback(ledger, read)[0]:
             raise error
         claims.release(ledger, call.who)
-    return redirect(link("/case", id=identity, by=call.text("by")), f"Recorded as {label}.")
+    return redirect(link("/case", id=dossier.event.id, by=call.text("by")), f"Recorded as {label}.")
 
 
 def block(call: Call) -> Reply:
-    filed, field = _filed(call), call.text("by")
-    if field not in call.desk.index.entities or filed.values.get(field) is None:
+    event, field = _dossier(call).event, call.text("by")
+    value = msgspec.json.decode(event.body).get(field)
+    if field not in call.desk.index.entities or value is None:
         raise InputError("This transaction has no such entity to block.")
-    identity = filed.case.decision.id
-    notice = lists.put(call, field, filed.values[field], "block", f"From the case {identity}")
-    return redirect(link("/case", id=identity, by=field), notice)
+    notice = lists.put(call, field, value, "block", f"From the case {event.id}")
+    return redirect(link("/case", id=event.id, by=field), notice)
 
 
-def _filed(call: Call) -> _Filed:
-    ledger = call.desk.ledger
-    case = find_case(ledger, call.desk.model, call.text("id"))
-    entries = ledger.about([case.decision.id])[case.decision.id]
-    event = [entry for entry in entries if entry.kind in (DECIDED, REPEATED)][-1]
-    (decided,) = ledger.decisions(event.seq, event.seq)
-    labels = [entry for entry in entries if entry.kind == LABELLED]
-    return _Filed(case, decided, msgspec.json.decode(event.body), labels)
+def _dossier(call: Call) -> Dossier:
+    return find_dossier(call.desk.ledger, parser_of(call.desk.model.spec).id(call.text("id")))
 
 
 def _contributions(

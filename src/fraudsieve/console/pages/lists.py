@@ -3,10 +3,11 @@
 from typing import Literal
 
 from fraudsieve.console.calls import PAGE_ROWS, Call, redirect
-from fraudsieve.console.sessions import DeniedError
+from fraudsieve.console.refusals import RefusalError
 from fraudsieve.console.visits import Reply
 from fraudsieve.engine.changes import canonical_listing, submit
 from fraudsieve.ledger.changes import Listed, Unlisted
+from fraudsieve.operations.rulefile import present
 from fraudsieve.policy.rules import Listing
 from fraudsieve.schema.spec import Spec
 from fraudsieve.schema.times import DAY, to_datetime
@@ -54,12 +55,12 @@ def put(call: Call, field: str, value: str, action: Action, note: str) -> str:
     """List a value until the form's expiry, and say so. An analyst may only block entities."""
     desk = call.desk
     span = call.choice("expiry", expiries(desk.model.spec), _FOR_GOOD)
-    expires = None if span is None else desk.clock() + span
+    expires = None if span is None else present(desk.ledger.head()[1]) + span
     listing = canonical_listing(Listing(field, value, action, expires, note), desk.model.spec)
     old = desk.setup.lists[field].get(listing.value)
     shortens = old and old.action == "block" and expires and (old.expires or expires + 1) > expires
     if not call.is_admin and (action == "allow" or shortens or field not in desk.index.entities):
-        raise DeniedError(403, "Only an admin can allow, shorten a block, or block a category.")
+        raise RefusalError(403, "Only an admin can allow, shorten a block, or block a category.")
     submit(desk.ledger, Listed(listing, who=call.who))
     return f"{field} {listing.value} is {place_of(listing)}."
 

@@ -2,7 +2,7 @@
 
 from fraudsieve.console.calls import Call, redirect
 from fraudsieve.console.visits import Reply
-from fraudsieve.engine.changes import stage
+from fraudsieve.engine.changes import stage, takeover
 from fraudsieve.operations import shadow
 from fraudsieve.schema.errors import ConflictError, InputError
 
@@ -14,7 +14,7 @@ def show(call: Call) -> Reply:
         "models",
         models=sorted(models, key=lambda model: model[1].card.created, reverse=True),
         setup=setup,
-        previous=next((old for old in reversed(setup.deployed) if old != setup.model), None),
+        previous=setup.model if setup.staged else setup.previous,
         job=call.desk.jobs.ask(shadow.shadow) if setup.shadow else None,
     )
 
@@ -30,8 +30,8 @@ def change(call: Call) -> Reply:
             shadow.stop(ledger, call.who)
             return redirect("/models", "The shadow run has ended.")
         case "deploy":
-            if version == call.desk.setup.model:
+            if version == call.desk.setup.model and not call.desk.setup.staged:
                 raise ConflictError(f"{version} is serving already.")
             stage(ledger, ledger.model(version), call.who)
-            return redirect("/models", f"{version} takes over once it has replayed the history.")
+            return redirect("/models", takeover(ledger))
     raise InputError("A model can be put in shadow, taken out of it, or deployed.")

@@ -6,8 +6,8 @@ from typing import Literal
 from fraudsieve.console.calls import Call, redirect
 from fraudsieve.console.rendering import link
 from fraudsieve.console.visits import Reply
-from fraudsieve.engine.changes import checked, submit
-from fraudsieve.ledger.changes import RuleRemoved, RuleSet, Setup
+from fraudsieve.engine.changes import canonical_rule, submit
+from fraudsieve.ledger.changes import RuleRemoved, RuleSet
 from fraudsieve.operations.backtest import backtest
 from fraudsieve.policy.conditions import FUNCTIONS
 from fraudsieve.policy.rules import Rule
@@ -65,9 +65,8 @@ def _condition(call: Call) -> str:
 def _written(call: Call, *, shadow: bool) -> Rule:
     """The form's rule in canonical form. It takes another's name only if that one was opened."""
     rule = Rule(call.text("name"), _condition(call), call.choice("action", _ACTIONS), shadow)
-    setup = call.desk.setup
-    change = checked(call.desk.ledger, Setup(deployed=setup.deployed), RuleSet(rule))
-    rule = change.rule if isinstance(change, RuleSet) else rule
-    if rule.name in setup.rules and rule.name != call.text("replaces"):
+    rule = canonical_rule(rule)
+    call.desk.model.rulebook([rule], {})
+    if rule.name in call.desk.setup.rules and rule.name != call.text("replaces"):
         raise ConflictError("A rule has this name; choose another, or edit that one.", "name")
     return rule
