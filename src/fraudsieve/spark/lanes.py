@@ -7,14 +7,14 @@ from functools import partial
 import msgspec
 import numpy as np
 import polars as pl
-from pyspark.sql import functions as sql
 
 from fraudsieve.features.featurizer import Featurizer
 from fraudsieve.model.timeline import ROW
 from fraudsieve.schema.arrays import Ints, Mask
 from fraudsieve.schema.records import FAILED, LABEL, LABEL_TIME, TIME
-from fraudsieve.spark.blocks import Blocks, counted
-from fraudsieve.spark.parcels import NOTE, Parcel, each, hashed, kept
+from fraudsieve.spark.blocks import Blocks
+from fraudsieve.spark.parcels import Parcel, by_bucket, hashed, in_order, kept, note
+from fraudsieve.tables.pieces import REPEATS
 
 
 class Busy(msgspec.Struct, frozen=True):
@@ -36,20 +36,19 @@ class Side:
 class Lane:
     """One kind of entity. Accounts have two sides: a row belongs to its sender and its receiver.
 
-    Its buckets are numbered from `first`: `shared` for ordinary entities, then those of the `busy`.
+    Its first buckets are `shared` by ordinary entities, and then come those of the `busy`.
     """
 
     sides: tuple[Side, ...]
     wanted: Mask
     fields: list[str]
     horizon: int
-    shared: int = 1
-    first: int = 0
+    shared: int
     busy: tuple[Busy, ...] = ()
 
     @property
-    def stop(self) -> int:
-        return self.first + self.shared + sum(len(entity.cuts) + 1 for entity in self.busy)
+    def buckets(self) -> int:
+        return self.shared + sum(len(entity.cuts) + 1 for entity in self.busy)
 
     def routes(self, records: pl.DataFrame, asked: Mask) -> pl.DataFrame:
         """Each row's buckets. Bit s of `owns` says that side s's features are wanted from there."""
@@ -59,8 +58,8 @@ class Lane:
             routes.append(pl.DataFrame({"row": rows, "bucket": buckets, "owns": owns}))
 
         for number, side in enumerate(self.sides):
-            keys = _keys(records, side)
-            buckets, first = self.first + keys % self.shared, self.first + self.shared
+            keys = entity_keys(records, side.parts)
+            buckets, first = keys % self.shared, self.shared
             for entity in self.busy:
                 rows, cuts = np.flatnonzero(keys == entity.key), np.array(entity.cuts, np.int64)
                 periods = np.searchsorted(cuts, times[rows], "right")
@@ -78,20 +77,16 @@ class Lane:
 
 
 def lanes_of(featurizer: Featurizer, blocks: Blocks) -> list[Lane]:
-    """A lane for each kind with a wanted feature, with its buckets numbered."""
-    lanes = list(_lanes(featurizer))
-    found: list[tuple[Busy, ...]] = [()] * len(lanes)
-    if lanes and blocks.count > 1:
-        job = partial(_find_busy, lanes, max(blocks.task_rows // blocks.count, 1))
-        for note in kept(each(blocks.parcels.filter(sql.col("bucket") == 0), job))[1]:
-            found[note.part] = msgspec.msgpack.decode(note.data, type=tuple[Busy, ...])
-    for number, busy in enumerate(found):
-        first = lanes[number - 1].stop if number else 0
-        lanes[number] = replace(lanes[number], shared=blocks.count, first=first, busy=busy)
-    return lanes
+    """A lane for each kind with a wanted feature."""
+    lanes = list(_lanes(featurizer, blocks.tasks))
+    if not lanes or blocks.tasks == 1:
+        return lanes
+    job = partial(_find_busy, lanes, blocks.task_rows // blocks.thinning)
+    _, busy = kept(by_bucket(blocks.sample, 1, job), tuple[Busy, ...])
+    return [replace(lane, busy=busy[number]) for number, lane in enumerate(lanes)]
 
 
-def _lanes(featurizer: Featurizer) -> Iterator[Lane]:
+def _lanes(featurizer: Featurizer, shared: int) -> Iterator[Lane]:
     spec, plan = featurizer.spec, featurizer.plan
     # The columns of earlier events follow the recipes, and belong to the first kind.
     owners = [(recipe.kind, recipe.side) for recipe in plan.recipes]
@@ -106,26 +101,28 @@ def _lanes(featurizer: Featurizer) -> Iterator[Lane]:
             wiring = featurizer.only(wanted).wiring
             read = [*wiring.tokens, *wiring.numbers, *filter(None, [spec.amount, spec.currency])]
             fields = list(dict.fromkeys([ROW, TIME, LABEL, LABEL_TIME, FAILED, *read]))
-            yield Lane(tuple(sides), wanted, fields, spec.horizon_span)
+            yield Lane(tuple(sides), wanted, fields, spec.horizon_span, shared)
 
 
-def _keys(records: pl.DataFrame, side: Side) -> Ints:
-    """A blank entity is no entity, so its rows are spread evenly."""
-    keys, blank = np.zeros(len(records), np.int64), np.zeros(len(records), bool)
-    for part in side.parts:
-        keys = hashed(pl.Series(keys ^ hashed(records[part])))
-        blank |= records[part].is_null().to_numpy()
-    return np.where(blank, hashed(records[ROW]), keys) if blank.any() else keys
+def entity_keys(rows: pl.DataFrame, parts: tuple[str, ...]) -> Ints:
+    """A blank entity is no entity, so its rows are spread evenly, each with its copies."""
+    keys, blank = np.zeros(len(rows), np.int64), np.full(len(rows), not parts)
+    for part in parts:
+        keys = hashed(pl.Series(keys ^ hashed(rows[part])))
+        blank |= rows[part].is_null().to_numpy()
+    if not blank.any():
+        return keys
+    return np.where(blank, hashed(rows[REPEATS].fill_null(rows[ROW])), keys)
 
 
-def _find_busy(lanes: list[Lane], a_task: int, block: Parcel) -> Iterator[Parcel]:
-    """`a_task` rows of this block stand for a task's rows in the table."""
-    records = counted(block.frame())
+def _find_busy(lanes: list[Lane], a_task: int, sample: list[Parcel]) -> Iterator[Parcel]:
+    """`a_task` rows of the sample stand for a task's rows in the table."""
+    rows = in_order(sample)
     for number, lane in enumerate(lanes):
-        seen = pl.concat(records.select(TIME, key=_keys(records, side)) for side in lane.sides)
+        seen = pl.concat(rows.select(TIME, key=entity_keys(rows, at.parts)) for at in lane.sides)
         often = seen.filter(pl.len().over("key") > a_task).group_by("key").agg(pl.col(TIME).sort())
         busy = [Busy(key, _cuts(times, a_task, lane.horizon)) for key, times in often.iter_rows()]
-        yield Parcel(NOTE, number, msgspec.msgpack.encode(busy))
+        yield note(number, busy)
 
 
 def _cuts(times: list[int], a_task: int, horizon: int) -> list[int]:

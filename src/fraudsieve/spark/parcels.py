@@ -4,10 +4,14 @@ Spark sees only parcels: a bucket's number and the bytes of a whole frame. It so
 large values rather than many small ones, and converts rows only on their way in and out.
 """
 
+import gc
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
 import polars as pl
 import pyarrow as pa
@@ -16,11 +20,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from fraudsieve.model.timeline import ROW
 from fraudsieve.schema.arrays import Ints
 
-NOTE = -1
-"""The bucket of a parcel with a few facts for the driver."""
+Facts = TypeVar("Facts")
 
+_NOTE = -1
 _SCHEMA = pa.schema({"bucket": pa.int32(), "part": pa.int64(), "data": pa.binary()})
 _BATCH_BYTES = 2**20
 """Parcels below this are sent together; a larger one goes alone, which spares a copy."""
@@ -46,6 +51,11 @@ def parcel(bucket: int, part: int, frame: pl.DataFrame) -> Parcel:
     return Parcel(bucket, part, data.getvalue())
 
 
+def note(part: int, facts: object) -> Parcel:
+    """A few facts for the driver, which gets them from `kept`."""
+    return Parcel(_NOTE, part, msgspec.msgpack.encode(facts))
+
+
 def deal(frame: pl.DataFrame, buckets: Ints, part: int = 0) -> Iterator[Parcel]:
     """A parcel for each bucket that has rows, which keep their order."""
     shares = frame.with_columns(pl.Series("@bucket", buckets, dtype=pl.Int32)).partition_by(
@@ -54,34 +64,37 @@ def deal(frame: pl.DataFrame, buckets: Ints, part: int = 0) -> Iterator[Parcel]:
     return (parcel(bucket, part, rows) for (bucket,), rows in shares.items())
 
 
-def joined(parcels: Iterable[Parcel]) -> pl.DataFrame:
-    return pl.concat(map(Parcel.frame, parcels), rechunk=True)
+def in_order(parcels: Iterable[Parcel]) -> pl.DataFrame:
+    """The parcels' rows by ROW. Mostly they need only be put end to end."""
+    frames = sorted(map(Parcel.frame, parcels), key=lambda frame: frame[ROW].head(1).to_list())
+    rows = pl.concat(frames, rechunk=True)
+    return rows if rows[ROW].is_sorted() else rows.sort(ROW)
 
 
 def made(
     source: DataFrame, job: Callable[[Iterable[pa.RecordBatch]], Iterable[Parcel]]
 ) -> DataFrame:
     """The parcels that a job makes of each partition."""
-    return source.mapInArrow(lambda batches: _batches(job(batches)), from_arrow_schema(_SCHEMA))
+    return _mapped(source, lambda batches: _batches(job(batches)), _SCHEMA)
 
 
-def each(parcels: DataFrame, job: Callable[[Parcel], Iterable[Parcel]]) -> DataFrame:
-    return made(parcels, lambda batches: (new for old in _parcels(batches) for new in job(old)))
+def by_task(parcels: DataFrame, job: Callable[[Iterable[Parcel]], Iterable[Parcel]]) -> DataFrame:
+    return made(parcels, lambda batches: job(_parcels(batches)))
 
 
 def by_bucket(
-    parcels: DataFrame, buckets: int, job: Callable[[list[Parcel]], Iterable[Parcel]]
+    parcels: DataFrame, tasks: int, job: Callable[[list[Parcel]], Iterable[Parcel]]
 ) -> DataFrame:
-    """Run a job on all the parcels of each bucket together. Each bucket is a task."""
+    """Run a job on all the parcels of each bucket together. Buckets go to the tasks in turn."""
     return made(
-        parcels.repartitionById(buckets, "bucket"),
+        parcels.repartitionById(tasks, "bucket"),
         lambda batches: (new for bucket in _buckets(batches) for new in job(bucket)),
     )
 
 
 def as_rows(
     parcels: DataFrame,
-    buckets: int,
+    tasks: int,
     job: Callable[[list[Parcel]], pl.DataFrame],
     like: pl.DataFrame,
 ) -> DataFrame:
@@ -96,22 +109,44 @@ def as_rows(
             for frame in job(bucket).iter_slices(_BATCH_ROWS):
                 yield from frame.to_arrow().cast(schema).to_batches()
 
-    return parcels.repartitionById(buckets, "bucket").mapInArrow(rows, from_arrow_schema(schema))
+    return _mapped(parcels.repartitionById(tasks, "bucket"), rows, schema)
 
 
-def kept(parcels: DataFrame) -> tuple[DataFrame, list[Parcel]]:
-    """Work parcels out once and keep them on the executors' disks. The notes come back by part.
+def kept(parcels: DataFrame, facts: type[Facts]) -> tuple[DataFrame, dict[int, Facts]]:
+    """Work parcels out once and keep them on the executors' disks. Notes come back by rising part.
 
     Spark frees them when no DataFrame that was made from them is left.
     """
     parcels = parcels.localCheckpoint(eager=False, storageLevel=StorageLevel.DISK_ONLY)
-    is_note = sql.col("bucket") == NOTE
-    return parcels.filter(~is_note), sorted(map(_from_row, parcels.filter(is_note).collect()))
+    is_note = sql.col("bucket") == _NOTE
+    notes = sorted(map(_from_row, parcels.filter(is_note).collect()))
+    return parcels.filter(~is_note), {
+        found.part: msgspec.msgpack.decode(found.data, type=facts) for found in notes
+    }
 
 
 def fetched(parcels: DataFrame) -> Iterator[Parcel]:
     """Bring parcels to the driver a partition at a time, so that no one result is too large."""
-    return map(_from_row, kept(parcels)[0].toLocalIterator())
+    return map(_from_row, kept(parcels, object)[0].toLocalIterator())
+
+
+def _mapped(
+    source: DataFrame,
+    job: Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]],
+    schema: pa.Schema,
+) -> DataFrame:
+    def task(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        yield from job(batches)
+        _freeze(len(sys.modules))
+
+    return source.mapInArrow(task, from_arrow_schema(schema))
+
+
+@cache
+def _freeze(modules: int) -> None:
+    """Spark collects garbage after each task, which is quick only if it can skip the imports."""
+    gc.collect()
+    gc.freeze()
 
 
 def _from_row(row: Any) -> Parcel:

@@ -10,7 +10,7 @@ import polars as pl
 
 from fraudsieve.evaluation.splits import Split, split_rows
 from fraudsieve.features.featurizer import Featurizer
-from fraudsieve.model.timeline import OPENING, ROW, memory_span
+from fraudsieve.model.timeline import OPENING, ROW, by_time, memory_span
 from fraudsieve.schema.arrays import Floats, Ints, Mask, Matrix
 from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import LABEL, NORMAL, TIME
@@ -18,7 +18,7 @@ from fraudsieve.schema.spec import Spec
 from fraudsieve.spark.blocks import Blocks, counted
 from fraudsieve.spark.histories import Histories
 from fraudsieve.spark.lanes import lanes_of
-from fraudsieve.spark.parcels import NOTE, Parcel, each, fetched, joined, kept, parcel
+from fraudsieve.spark.parcels import Parcel, fetched, in_order, kept, note, parcel
 from fraudsieve.training.dataset import Dataset, usable_rows
 
 _EVEN = "@even"
@@ -63,7 +63,7 @@ class Sample(Dataset):
         rows = np.unique(np.concatenate(parts))
         records = self.records[rows]
         histories = Histories(featurizer.spec, featurizer.plan, lanes_of(featurizer, self.blocks))
-        computed = histories.computed(self.blocks.parcels, records[ROW].to_numpy(), labels)
+        computed = histories.computed(self.blocks, records[ROW].to_numpy(), labels)
         x = np.empty((len(rows), featurizer.width), np.float32)
         for some, features in histories.chunks(featurizer, records, fetched(computed)):
             x[some] = features
@@ -78,8 +78,8 @@ class Sample(Dataset):
     def history(self) -> pl.DataFrame:
         if self.recent_from is None:
             return super().history().clear()
-        late = each(self.blocks.parcels, partial(_after, self.recent_from))
-        records = joined(fetched(late)).sort(TIME, ROW)
+        late = self.blocks.each(partial(_after, self.recent_from))
+        records = by_time(in_order(fetched(late)))
         return Dataset(self.spec, records, self.usable, self.sources, self.notes).history()
 
 
@@ -88,15 +88,13 @@ def draw(
 ) -> Sample:
     if most < 1:
         raise InputError("sample_rows must be at least 1.")
-    notes = kept(each(blocks.parcels, partial(_count, spec, supervised)))[1]
-    counts = [msgspec.msgpack.decode(note.data, type=_Count) for note in notes]
+    counts = kept(blocks.each(partial(_count, spec, supervised)), _Count)[1].values()
     rows, frauds = sum(count.rows for count in counts), sum(count.frauds for count in counts)
     if not rows:
         raise InputError(max(count.refusal for count in counts) or f"{name} has no labelled rows.")
     rate = min(most / rows, 1.0)
     rates = rate, min(most / max(frauds, 1), 1.0) if supervised else rate
-    records = joined(fetched(each(blocks.parcels, partial(_draw, spec, supervised, rates))))
-    records = records.sort(TIME, ROW)
+    records = by_time(in_order(fetched(blocks.each(partial(_draw, spec, supervised, rates)))))
     said = [
         *blocks.survey.notes,
         f"Features were computed on Spark from all {blocks.counted:,} rows, of which {rows:,} "
@@ -126,22 +124,23 @@ def _usable(spec: Spec, supervised: bool, records: pl.DataFrame) -> tuple[pl.Dat
         return records.clear(), str(error)
 
 
-def _count(spec: Spec, supervised: bool, block: Parcel) -> Iterator[Parcel]:
-    records = counted(block.frame())
+def _count(spec: Spec, supervised: bool, rows: pl.DataFrame) -> Iterator[Parcel]:
+    records = counted(rows)
     usable, refusal = _usable(spec, supervised, records)
     latest = records[TIME].drop_nulls().tail(OPENING).to_list()
-    count = _Count(len(usable), int((usable[LABEL] > NORMAL).sum()), latest, refusal)
-    yield Parcel(NOTE, block.bucket, msgspec.msgpack.encode(count))
+    frauds = int((usable[LABEL] > NORMAL).sum())
+    yield note(rows[ROW][0], _Count(len(usable), frauds, latest, refusal))
 
 
 def _draw(
-    spec: Spec, supervised: bool, rates: tuple[float, float], block: Parcel
+    spec: Spec, supervised: bool, rates: tuple[float, float], rows: pl.DataFrame
 ) -> Iterator[Parcel]:
-    usable, _ = _usable(spec, supervised, counted(block.frame()))
-    luck = pl.lit(pl.Series(np.random.default_rng([spec.seed, block.bucket]).random(len(usable))))
+    """A row's luck follows from its ROW, so the sample is the same on a cluster of any size."""
+    usable, _ = _usable(spec, supervised, counted(rows))
+    luck = pl.col(ROW).hash(spec.seed) / 2.0**64
     chance = pl.when(pl.col(LABEL) > NORMAL).then(rates[1]).otherwise(rates[0])
-    yield parcel(0, 0, usable.with_columns((luck < rates[0]).alias(_EVEN)).filter(luck < chance))
+    yield parcel(0, 0, usable.with_columns((luck <= rates[0]).alias(_EVEN)).filter(luck <= chance))
 
 
-def _after(time: int, block: Parcel) -> Iterator[Parcel]:
-    yield parcel(0, 0, counted(block.frame()).filter(pl.col(TIME) > time))
+def _after(time: int, rows: pl.DataFrame) -> Iterator[Parcel]:
+    yield parcel(0, 0, counted(rows).filter(pl.col(TIME) > time))

@@ -15,17 +15,19 @@ from fraudsieve.model.timeline import ROW
 from fraudsieve.policy.rules import Lists, Rule
 from fraudsieve.schema.arrays import Matrix
 from fraudsieve.schema.errors import InputError
-from fraudsieve.spark.blocks import BLOCK, TASK_ROWS, counted, read_blocks, with_stored
+from fraudsieve.spark.blocks import TASK_ROWS, counted, read_blocks, with_stored
 from fraudsieve.spark.histories import Histories
 from fraudsieve.spark.lanes import lanes_of
-from fraudsieve.spark.parcels import Parcel, as_rows
+from fraudsieve.spark.parcels import Parcel, as_rows, deal, in_order
 from fraudsieve.spark.sources import Table, open_source
 from fraudsieve.tables.names import FAULT
 from fraudsieve.tables.pieces import spread
 
 Chunks = Iterator[tuple[slice, Matrix]]
 Finish = Callable[[Model, pl.DataFrame, pl.DataFrame, Chunks], pl.DataFrame]
-"""From a block's rows, its counted records and their features, to a row of output for each row."""
+"""From a home's rows, its counted records and their features, to a row of output for each row."""
+_ROWS = -1
+"""The part of a parcel that brings rows home, and not their features."""
 
 
 def score(
@@ -83,26 +85,24 @@ def _run(
 ) -> DataFrame:
     spec, wanted, packed = model.spec, featurizer.wanted, pack(model)
     blocks = read_blocks(open_source(table), spec, task_rows)
-    histories, survey = (
-        Histories(spec, featurizer.plan, lanes_of(featurizer, blocks)),
-        blocks.survey,
-    )
+    histories = Histories.with_homes(featurizer, lanes_of(featurizer, blocks), blocks.tasks)
+    blocks, survey = with_stored(blocks, model.history, spec), blocks.survey
 
     def output(model: Model, rows: pl.DataFrame, computed: Iterable[Parcel]) -> pl.DataFrame:
         records = counted(rows)
         chunks = histories.chunks(model.judge.featurizer.only(wanted), records, computed)
+        rows, records = (frame.filter(pl.col(ROW) >= 0) for frame in (rows, records))
         found = scoring.with_ids(finish(model, rows, records, chunks), survey.ids(rows, spec))
         return found.insert_column(0, rows[ROW])
 
     def at_home(parcels: list[Parcel]) -> pl.DataFrame:
-        rows = next(found for found in parcels if found.part == BLOCK).frame()
-        return output(_unpacked(packed), rows, (each for each in parcels if each.part != BLOCK))
+        rows = in_order(found for found in parcels if found.part == _ROWS)
+        return output(_unpacked(packed), rows, (found for found in parcels if found.part != _ROWS))
 
-    computed = histories.computed(with_stored(blocks, model.history, spec))
+    sent = blocks.each(lambda rows: deal(rows, histories.home_of(rows), _ROWS))
     no_rows = survey.placed(model.history.clear().with_columns(pl.lit("").alias(FAULT)), -1)
-    return as_rows(
-        blocks.parcels.union(computed), blocks.count, at_home, output(model, no_rows, ())
-    )
+    like = output(model, no_rows, ())
+    return as_rows(sent.union(histories.computed(blocks)), histories.homes, at_home, like)
 
 
 @lru_cache(maxsize=1)

@@ -53,10 +53,10 @@ def train(
 def _first_rows(source: Source, given: Spec) -> pl.DataFrame:
     """Rows to infer roles from: neighbours, so that entities recur, and some of every class."""
     rows = source.frame.limit(_ROWS_FOR_ROLES).toArrow()
-    label = matches(filter(None, [given.label]), source.frame.columns).get(given.label or "")
+    written = matches(filter(None, [given.label]), source.layout.names.values()).values()
+    labels = [column for column, name in source.layout.names.items() if name in written]
     parts = [rows]
-    if label and len(rows) == _ROWS_FOR_ROLES:
-        seen = rows[label].drop_null().unique().to_pylist()
-        unseen = ~sql.col(f"`{label.replace('`', '``')}`").isin(seen)
+    if labels and len(rows) == _ROWS_FOR_ROLES:
+        unseen = ~sql.col(labels[0]).isin(rows[labels[0]].drop_null().unique().to_pylist())
         parts.append(source.frame.filter(unseen).limit(_ROWS_OF_LATER_CLASSES).toArrow())
-    return pl.concat(map(pl.DataFrame, parts)).sort(POSITION).drop(POSITION)
+    return source.layout.cells(pl.concat(map(pl.DataFrame, parts)).sort(POSITION))
