@@ -3,7 +3,7 @@
 python -m benchmarks.operations [--decisions N ...]
 
 The traffic is simulated, and lasts 200 days whatever its size. Commands run in this process, after
-a round that warms them up, so their times leave out Python's start. The model has a fixed 100 rounds,
+a round that warms them up, so their times leave out Python's start. The model has 100 rounds,
 since most of `retrain` is two trainings. `move` needs PostgreSQL.
 """
 

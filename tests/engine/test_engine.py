@@ -282,7 +282,7 @@ def test_rows_dated_in_the_future_are_not_ingested(model, future, store):
         assert engine.ingest(future[:100]) == 100
 
 
-def test_a_label_stays_with_its_event_when_an_id_is_used_again(model, past, future, store, tmp_path):
+def test_a_label_stays_with_its_event_when_an_id_returns(model, past, future, store, tmp_path):
     old = past["transaction_id"][-1]
     with Engine(model, store) as engine, Ledger(store) as ledger:
         engine.label(old, "fraud")

@@ -18,7 +18,7 @@ from tests.service.running import Server, wait_until
 
 MALWARE, NOTICED, RETRAINED, DAYS = 35, 63, 77, 91
 QUICK = {"rounds": 40, "learning_rate": 0.25}
-NOT_NICE = "from fraudsieve.cli import main, operating as o; o._NICENESS = 0; raise SystemExit(main())"
+NOT_NICE = "from fraudsieve.cli import main, operating as o; o._NICENESS = 0; exit(main())"
 """At its low priority, `retrain` would wait for every test that runs beside this one."""
 
 

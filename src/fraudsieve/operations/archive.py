@@ -48,11 +48,8 @@ def archive(
     if out.exists():
         raise ConflictError(f"{out} exists, and an archive is never replaced; name a new file.")
     clocked = serving_model(ledger).spec.timing == "clock"
-    (head, clock), first, versions = (
-        ledger.head(),
-        ledger.first_event(),
-        _in_use(ledger.setup(lists=False)),
-    )
+    (head, clock), first = ledger.head(), ledger.first_event()
+    versions = _in_use(ledger.setup(lists=False))
     until, position = min(
         ledger.start_before(before - 1, by_wall=not clocked),
         *(replay_start(ledger, ledger.model(v).judge.featurizer, clock) for v in versions),

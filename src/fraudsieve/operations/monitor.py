@@ -73,9 +73,8 @@ def silence(ledger: Ledger, model: Model) -> Alarm | None:
     spec, trained, head = model.spec, model.card.periods[-1], ledger.head()[0]
     last = _last_label(ledger)
     matured = seq_at(ledger, spec, moment_at(ledger, spec, head) - max(spec.delay, DAY), head)
-    count = decided_between(ledger, max(last.seq if last else 0, matured - MOST_SCANNED), matured)[
-        0
-    ]
+    after = max(last.seq if last else 0, matured - MOST_SCANNED)
+    count, _, _ = decided_between(ledger, after, matured)
     due = count * trained.frauds / trained.rows
     if due < _OVERDUE_FRAUDS:
         return None
