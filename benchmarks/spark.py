@@ -90,6 +90,7 @@ def main():
     model = model or fraudsieve.train(table[:300_000], label="TX_FRAUD", entity=ENTITIES)
     with tempfile.TemporaryDirectory() as scratch, local_cluster() as session:
         path = Path(scratch, "handbook.parquet")
+        # Spark SQL cannot read nanoseconds.
         table = table.with_columns(pl.col("TX_DATETIME").dt.cast_time_unit("us"))
         table.write_parquet(path, row_group_size=100_000)
         # The default of 200 partitions would slow Spark SQL on so small a cluster.

@@ -51,7 +51,7 @@ def fitted(name):
 @pytest.fixture(scope="module")
 def saved(name, past, tmp_path_factory):
     """Trained by the whole pipeline, refit included, on a table with entities and times."""
-    model = fraudsieve.train(past[-4000:], label="label", model=name, settings=QUICK.get(name, {}))
+    model = fraudsieve.train(past, label="label", model=name, settings=QUICK.get(name, {}))
     folder = tmp_path_factory.mktemp(name) / "model"
     model.save(folder)
     return model, folder

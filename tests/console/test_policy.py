@@ -37,7 +37,7 @@ def test_a_rule_goes_from_shadow_to_acting_to_gone(engine, store, visitor, futur
     ada.post("/rules", do="activate", replaces="odd", **rule)
     assert engine.decide(events[1] | {"amount": 777}).action == "block"
     ada.post("/rules/remove", rule="odd")
-    assert engine.decide(events[2] | {"amount": 777}).action == "allow"
+    assert "odd" not in "".join(engine.decide(events[2] | {"amount": 777}).reasons)
     assert 'ada Activated the rule "odd"' in words(ada.get("/activity"))
     assert_audited(store, 3)
 

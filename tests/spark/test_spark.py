@@ -108,7 +108,8 @@ def test_every_feature_when_a_busy_account_is_split_by_time(spark, session, wall
 
 def test_training_on_every_row_gives_the_model_of_one_machine(spark, past, tmp_path):
     flags = ROLES | {"entity": "user_id", "settings": {"rounds": 20}}
-    folder = as_folder(past[:6000], tmp_path)
+    in_nanoseconds = past[:6000].with_columns(pl.col(TIME).dt.cast_time_unit("ns"))
+    folder = as_folder(in_nanoseconds, tmp_path)
     expected, found = fraudsieve.train(folder, **flags), spark.train(folder, **flags)
     found.save(tmp_path / "model")
     later = past[6000:]

@@ -108,10 +108,10 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
         return lines
 
     def figures(self) -> list[tuple[str, Estimate | None]]:
-        """The headline figures by name. A rank has no log-loss or Brier score to list."""
+        """The headline figures by name. A rank has no log-loss, and not every table has money."""
         figures = [
             ("Fraud caught", self.fraud_caught),
-            ("Money caught", self.money_caught),
+            *([("Money caught", self.money_caught)] if self.money else []),
             ("Average precision", self.average_precision),
             ("ROC AUC", self.roc_auc),
             (f"Recall at {FALSE_POSITIVE_RATE:.0%} false positives", self.recall_at_1_percent),

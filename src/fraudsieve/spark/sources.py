@@ -111,11 +111,12 @@ def _numbered(frame: DataFrame) -> dict[str, str]:
 def _as_written(cells: pl.Series, written: pl.DataType | None) -> pl.Series:
     """Spark reads durations, and times in nanoseconds, as bare integers."""
     if isinstance(written, pl.Struct):
-        types = written.to_schema()
+        types = pl.Schema(written.to_schema())
         fields = (_as_written(inner, types.get(inner.name)) for inner in cells.struct.unnest())
         return pl.DataFrame(fields).to_struct(cells.name)
-    is_bare = cells.dtype == pl.Int64 and written is not None and written.is_temporal()
-    return cells.cast(written) if is_bare else cells
+    if written is not None and written.is_temporal() and cells.dtype == pl.Int64:
+        return cells.cast(written)
+    return cells
 
 
 def _runs(batches: Iterable[pa.RecordBatch]) -> Iterator[pl.DataFrame]:
