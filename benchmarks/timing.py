@@ -4,11 +4,17 @@ import statistics
 import time
 
 
-def race(rounds, **jobs):
-    """Each job's median seconds. They take turns, so that a change in load falls on all."""
+def race(rounds, rehearsals=0, **jobs):
+    """Each job's median seconds. They take turns, so that a change in load falls on all.
+
+    After a rehearsal a job finds the memory that it has just freed. Without one, a virtual machine
+    may have given that memory back to its host, and the job pays to fetch it again.
+    """
     times = {name: [] for name in jobs}
     for number in range(rounds + 1):
         for name, job in jobs.items():
+            for _ in range(rehearsals):
+                job()
             began = time.perf_counter()
             job()
             if number:  # the first round warms up

@@ -84,17 +84,17 @@ def main():
         theirs = np.nan_to_num(way(frame, spec.windows).cast(pl.Float32).to_numpy())
         np.testing.assert_allclose(ours[::97], theirs[::97], rtol=1e-3, atol=5)
     del ours, theirs
-    seconds = race(
-        3,
-        fraudsieve=lambda: engine.matrix(records),
-        expressions=lambda: by_expression(frame, spec.windows),
-        groups=lambda: by_rolling_groups(frame, spec.windows),
-    )
-    ours, polars = seconds.pop("fraudsieve"), min(seconds.values())
-    print(
-        f"{len(recipes)} window features, {len(records):,} rows, {pl.thread_pool_size()} threads: "
-        f"fraudsieve {ours:.2f} s, Polars {polars:.2f} s ({polars / ours:.1f}x)"
-    )
+    print(f"{len(recipes)} window features, {len(records):,} rows, {pl.thread_pool_size()} threads")
+    for rehearsals, manner in enumerate(("in turns", "each straight after a run of its own")):
+        seconds = race(
+            5,
+            rehearsals,
+            fraudsieve=lambda: engine.matrix(records),
+            expressions=lambda: by_expression(frame, spec.windows),
+            groups=lambda: by_rolling_groups(frame, spec.windows),
+        )
+        ours, polars = seconds.pop("fraudsieve"), min(seconds.values())
+        print(f"{manner}: fraudsieve {ours:.2f} s, Polars {polars:.2f} s ({polars / ours:.1f}x)")
 
 
 if __name__ == "__main__":
