@@ -46,6 +46,16 @@ def test_a_file_in_order(model, future, tmp_path, source, out):
     assert scores["action"].n_unique() == 3
 
 
+def test_a_wide_table_is_scored_fewer_rows_at_a_time(wallet, tmp_path):
+    noise = np.random.default_rng(0).normal(size=(130, 2000))
+    table = wallet[:2000].with_columns(pl.Series(f"v{n}", v) for n, v in enumerate(noise))
+    model = fraudsieve.train(table, label="label", settings={"rounds": 20})
+    paths, steps = saved(table, tmp_path / "a.csv"), []
+    both_ways(model, paths, tmp_path / "b.csv")
+    stream_files(model, paths, tmp_path / "b.csv", None, lambda step, _: steps.append(step), PIECE)
+    assert steps.count("Scoring") >= 4  # a narrow table of this length takes two or three
+
+
 def test_a_history_that_has_to_drop_old_events(wallet, tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "_HISTORY_BYTES", 0)
     (tmp_path / "spec.toml").write_text('horizon = "1d"\nwindows = ["1h", "2h", "1d", "2d"]')

@@ -16,7 +16,7 @@ from fraudsieve.policy.rules import Rulebook
 from fraudsieve.schema.progress import Progress, silent
 from fraudsieve.schema.records import ACTIONS
 from fraudsieve.tables import read, write
-from fraudsieve.tables.cutting import size_as_text
+from fraudsieve.tables.cutting import rows_at_once, size_as_text
 from fraudsieve.tables.limits import PIECE_ROWS
 from fraudsieve.tables.names import FAULT
 from fraudsieve.tables.output import scratch_beside, write_pieces
@@ -73,7 +73,7 @@ def stream_files(
         merge = Merge(
             (by_time(rows.filter(COUNTED).drop(FAULT, REPEATS)) for rows in table.pieces()),
             scratch,
-            _PIECES_IN_A_SLAB * piece_rows,
+            _PIECES_IN_A_SLAB * rows_at_once(len(model.spec.fields), piece_rows),
             whole_opening=not model.history.is_empty(),
         )
         copied = []

@@ -30,7 +30,7 @@ def parse_columns(raw: Raw, spec: Spec, faults: Faults) -> dict[str, pl.Series]:
     cells = {
         target: joined(spec, name, raw.cells)
         for target, name in sources.items()
-        if spec.parts(name)[0] in raw.cells.columns
+        if spec.parts(name)[0] in raw.columns
     }
     # Polars releases the interpreter while it works, so columns are parsed side by side.
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:

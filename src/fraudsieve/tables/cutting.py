@@ -22,8 +22,8 @@ _PARQUET = b"PAR1"
 _CELL_BYTES = 8
 """About what a cell takes as text, which puts Parquet and CSV on one scale."""
 _USUAL_PACKING = 5
-_USUAL_COLUMNS = 16
-"""A wider table's pieces have fewer rows."""
+_WIDE, _LONG = 64, 256
+"""Pieces have fewer rows if a table has more columns than this, or its lines more bytes."""
 
 
 def size_as_text(paths: Iterable[Path]) -> int:
@@ -58,7 +58,7 @@ def slices(page: Page, rows: int = PIECE_ROWS) -> Iterator[Raw]:
 
 
 def rows_at_once(columns: int, rows: int = PIECE_ROWS) -> int:
-    return max(rows * _USUAL_COLUMNS // max(columns, _USUAL_COLUMNS), 1)
+    return max(rows * _WIDE // max(columns, _WIDE), 1)
 
 
 def _short_pages(path: Path, sheet: str | None, rows: int) -> Iterator[Page]:
@@ -73,7 +73,10 @@ def _short_pages(path: Path, sheet: str | None, rows: int) -> Iterator[Page]:
         with unpack(file) if unpack else file as text:
             if _is_delimited(name, text, size):
                 text.seek(0)
-                yield from delimited_pieces(name, text, rows * _CELL_BYTES**2)
+                head = text.read(HEAD_BYTES)
+                line = min(len(head) // head.count(b"\n"), _LONG)
+                text.seek(0)
+                yield from delimited_pieces(name, text, rows * line)
                 return
     yield from pages(path, sheet, verbatim=False)
 

@@ -20,7 +20,7 @@ _YEAR_LAST = r"^\s*(?:[A-Za-z]+,? )?([0-9]{1,2})[-/. ] ?([0-9]{1,2})[-/. ] ?([0-
 
 def settle(spec: Spec, raw: Raw, training: bool) -> Spec:
     """The spec with each column's forms as this table has them."""
-    if spec.id in raw.cells.columns and Shape(raw.cells[spec.id]).long_numbers:
+    if spec.id in raw.columns and Shape(raw.cells[spec.id]).long_numbers:
         ids = replace(spec.columns[spec.id], long_numbers=True)
         spec = replace(spec, columns=spec.columns | {spec.id: ids})
     spec = replace(spec, columns=spec.columns | _decimals(spec, raw, training))
@@ -41,8 +41,8 @@ def learn_currency(spec: Spec, raw: Raw) -> Spec:
 
 
 def _decimals(spec: Spec, raw: Raw, training: bool) -> dict[str, Column]:
-    names = [name for name in spec.of_kind("number") if name in raw.cells.columns]
-    if spec.time in raw.cells.columns and (spec.timing == "order" or spec.time_unit):
+    names = [name for name in spec.of_kind("number") if name in raw.columns]
+    if spec.time in raw.columns and (spec.timing == "order" or spec.time_unit):
         names.append(spec.time)
     marks = {name: decimal_marks(raw.cells[name]) for name in names}
     proven = {mark for mark, _ in marks.values() if mark}
@@ -81,7 +81,7 @@ def _dates(spec: Spec, raw: Raw, training: bool) -> dict[str, Column]:
     times = {
         spec.parts(name)[0]: joined(spec, name, raw.cells)
         for name in names
-        if spec.parts(name)[0] in raw.cells.columns
+        if spec.parts(name)[0] in raw.columns
     }
     known = {name: spec.columns[name].date_order or spec.date_order for name in times}
     orders = {name: _date_order(cells, known[name]) for name, cells in times.items()}

@@ -79,7 +79,7 @@ def parsed(raw: Raw, spec: Spec, settled: Spec, faults: Faults) -> Table:
     """Checked cells as a table. `settled` is the spec with the forms that these cells have."""
     columns = parse_columns(raw, settled, faults)
     notes = []
-    if spec.label and spec.label in raw.cells.columns:
+    if spec.label and spec.label in raw.columns:
         cells = raw.cells[spec.label]
         labels = Labeller(spec).indexes(cells)
         unknown = [row for row in labels.causes if row not in faults.rows]
@@ -113,11 +113,11 @@ def _renamed(raw: Raw, spec: Spec) -> Raw:
 def _check_columns(raw: Raw, spec: Spec, training: bool) -> None:
     inputs = [name for name in spec.fields if not spec.columns[name].within]
     for name in inputs + (spec.parts(spec.time) if spec.time else []):
-        if name not in raw.cells.columns:
+        if name not in raw.columns:
             others = [other for other in raw.cells.columns if other not in spec.columns]
             if others:
                 raise no_such_column(raw.name, name, raw.cells.columns, "for the model to read")
-        if name not in raw.cells.columns or (name in raw.lacking and not training):
+        if name not in raw.columns or (name in raw.lacking and not training):
             raise InputError(
                 f"{raw.lacking.get(name, raw.name)} has no column {name!r}, which the model "
                 "reads; add it, with blanks where it is not known.",
@@ -157,7 +157,7 @@ def _table(
         f"{name} holds long numbers that were rounded, as spreadsheets do, so different values "
         "may count as one; export it as text."
         for name in (*spec.of_kind("key", "category"), spec.id)
-        if name in raw.cells.columns and Shape(raw.cells[name]).rounded
+        if name in raw.columns and Shape(raw.cells[name]).rounded
     ]
     repeats = blank(pl.UInt32, len(records))
     ids = None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -48,6 +49,11 @@ class Raw:
     def name(self) -> str:
         more = len(self.sources) - 1
         return self.sources[0] + (f" (and {more} more)" if more else "")
+
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """Polars lists the names afresh each time that it is asked, which a wide table feels."""
+        return frozenset(self.cells.columns)
 
     def place(self, index: int) -> str:
         return f"{self.sources[self.places[FILE][index]]}, row {self.places[ROW][index]}"
