@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -95,6 +96,12 @@ def test_a_ledger_from_ingest_to_export(run, model_dir, future, store):
     assert run("keys add till --store", store)[1].startswith("fsk_")
     assert run("keys revoke till --store", store)[0] == 0
     assert "till" in run("keys list --store", store)[1]
+
+
+def test_text_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    command = [sys.executable, "-m", "fraudsieve", "simulate", "--rows", "500", "--out", "é.csv"]
+    narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"\xe9.csv" in subprocess.check_output(command, env=narrow, cwd=tmp_path)
 
 
 def imported_by(code):

@@ -1,6 +1,7 @@
 """The command line. Each module declares its commands, and imports its work only when run."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' text may not fit the locale
     parser = _Parser(
         prog="fraudsieve",
         description="From a table of past transactions to allow, review and block decisions.",
