@@ -83,9 +83,9 @@ def amendments(rows):
     return np.array(sorted(listed, key=lambda amendment: amendment[0]), layout.AMENDMENT)
 
 
-def run(engine, rows, cuts=()):
+def run(engine, rows, cuts=(), history=None):
     """The features of rows, added in the batches that `cuts` part."""
-    history, news = engine.history(), amendments(rows)
+    history, news = history or engine.history(), amendments(rows)
     cells, _ = engine.encoder.many(frame(rows).with_columns(pl.lit(0, pl.Int16).alias(LABEL)), 0)
     cells[:, layout.FACTS_CELL] = [
         (0 if row.label is None else label_fact(row.label)) | STATUS_FACT[row.failed]

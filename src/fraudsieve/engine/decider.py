@@ -24,7 +24,6 @@ from fraudsieve.schema.errors import InputError
 from fraudsieve.schema.records import ACTIONS, ALLOW, BLOCK, NORMAL, Event
 from fraudsieve.schema.times import DAY
 
-_SPARE_EVENTS = 1_000_000
 _AHEAD_OF_WALL, _AHEAD_OF_CLOCK = DAY, 30 * DAY
 
 
@@ -57,7 +56,7 @@ class Decider:
         self.model, self.featurizer, self.observe = model, featurizer, observe
         self.judge = model.judge
         self.rulebook: Rulebook | None = None
-        self.history = featurizer.history(events, position, _SPARE_EVENTS)
+        self.history = featurizer.history(events, position, live=True)
         self.parser = parser_of(model.spec)
         self.fields = model.spec.fields
         self._version, self._classes = model.version, model.judge.classes

@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 
 from fraudsieve.features.encoding import Encoder
-from fraudsieve.features.history import CHUNK, NO_AMENDMENTS, History
+from fraudsieve.features.history import History
+from fraudsieve.features.live import LiveHistory
 from fraudsieve.features.phrases import Phrase, phrase_of, sequence_phrase
 from fraudsieve.features.plan import Plan, describe
+from fraudsieve.features.renewal import CHUNK, NO_AMENDMENTS
 from fraudsieve.features.texts import Texts, text_phrase
 from fraudsieve.features.wiring import wire
 from fraudsieve.schema.arrays import Ints, Mask, Matrix, Records
@@ -58,9 +60,10 @@ class Featurizer:
             phrases += [text_phrase(self.spec, text, index) for index in range(len(text.features))]
         return phrases
 
-    def history(self, events: int = 0, position: int = 0, spare: int = 0) -> History:
+    def history(self, events: int = 0, position: int = 0, *, live: bool = False) -> History:
         """An empty history that begins at a position, with room for about this many events."""
-        return History(self.wiring, min(events, _MOST_RESERVED), position, spare)
+        kind = LiveHistory if live else History
+        return kind(self.wiring, min(events, _MOST_RESERVED), position)
 
     def absorb(
         self, history: History, records: pl.DataFrame, amendments: Records = NO_AMENDMENTS

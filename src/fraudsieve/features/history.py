@@ -1,32 +1,26 @@
 """The recent log and the state that the kernel derives from it."""
 
 from dataclasses import dataclass
-from functools import partial
+from math import ceil
 
 import numpy as np
 
 from fraudsieve.features import memory
 from fraudsieve.features.intake import take_in, wrongly_dated
-from fraudsieve.features.kernel import rebuild, record_facts, replay
+from fraudsieve.features.kernel import rebuild, replay
 from fraudsieve.features.layout import (
     AMENDMENT,
     CLOCK,
     CLOCK_EVENTS,
     EVENT,
-    LATENESS,
     NEVER,
     TIME_CELL,
     Log,
-    State,
 )
+from fraudsieve.features.renewal import CHUNK, NO_AMENDMENTS, Renewal, play
 from fraudsieve.features.wiring import Wiring
 from fraudsieve.schema.arrays import Floats, Ints, Matrix, Records
-from fraudsieve.schema.threads import in_parallel
 
-NO_AMENDMENTS = np.zeros(0, AMENDMENT)
-CHUNK = 16_384
-"""Events for one call of the kernel: enough to hide the call, few enough to stay in cache."""
-_THREADED_FROM = 512
 _LEAST_CAPACITY = 4096
 
 
@@ -44,13 +38,10 @@ class History:
 
     An event's position counts every event ever added. When its capacity is used up, events beyond
     the horizon are dropped and the state is replayed from the rest, so memory follows the traffic
-    within the horizon. `spare` room, which takes no memory until it is written to, saves that pause
-    while there is little to drop.
+    within the horizon.
     """
 
-    def __init__(
-        self, wiring: Wiring, capacity: int = 0, position: int = 0, spare: int = 0
-    ) -> None:
+    def __init__(self, wiring: Wiring, capacity: int = 0, position: int = 0) -> None:
         self.wiring = wiring
         self.dropped = position
         """The position of the oldest event still held."""
@@ -63,11 +54,10 @@ class History:
         clock["now"] = clock["recent"] = NEVER
         tokens = np.zeros((0, len(wiring.tokens)), np.int64)
         trail = np.zeros((0, wiring.trail_width), np.float32)
-        self._log = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
-        self._state: State
-        self._spare = spare if len(wiring.kinds) else 0
-        self._capacity = self._reserved = max(capacity, _LEAST_CAPACITY)
-        self._restart(0, self._capacity + self._spare)
+        self._reserved = ceil(max(capacity, _LEAST_CAPACITY) / memory.USUAL)
+        nothing = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
+        self._log = memory.empty_log(nothing, self._reserved)
+        self._state = memory.empty_state(wiring.kinds, wiring.columns, self._reserved)
 
     @property
     def position(self) -> int:
@@ -161,15 +151,8 @@ class History:
             amendments["before"] -= self.dropped
             if (amendments["event"] < self._marked).any():
                 self._marked = -1
-        rows = np.empty((count, 0), np.float32) if out is None else out
-        run = partial(
-            replay, self._log, self._state, events=(start, start + count), amendments=amendments
-        )
-        if count < _THREADED_FROM:
-            run(kinds=self._all_kinds, out=rows)
-        else:
-            in_parallel(lambda kind: run(kinds=(kind, kind + 1), out=rows), range(*self._all_kinds))
-        record_facts(self._log, amendments)
+        rows = np.empty((count, 0), np.float32) if out is None else out[:count]
+        play(self._log, self._state, start, rows, amendments)
 
     def _redate(self, time: int) -> None:
         """Move an event that was dated in the future to the time of the one now arriving."""
@@ -181,23 +164,24 @@ class History:
         """`add` does this itself. Calling it first moves the pause, if one is due, to now."""
         if self._headroom >= count:
             return
-        if self._size + count > self._capacity:
-            cutoff = self.clock - LATENESS - int(self.wiring.rules["horizon"][0])
-            recent = np.flatnonzero(self._log.events["time"][: self._size] > cutoff)
-            start = int(recent[0]) if len(recent) and len(self.wiring.kinds) else self._size
-            self._capacity = max(2 * (self._size - start + count), self._reserved)
-            if start > self._size // 4 or self._capacity > len(self._log.events):
-                self._restart(start, self._capacity + self._spare)
+        if self._size + count > len(self._log.events) * memory.USUAL:
+            renewal = self.renewal(count)
+            del self._state  # before the new one fills its pages
+            self._adopt(renewal)
         self._state = memory.with_room(self._state, count)
-        self._headroom = min(memory.headroom(self._state), self._capacity - self._size)
+        self._headroom = self._usual_room()
 
-    def _restart(self, start: int, capacity: int) -> None:
-        self._log = memory.resized_log(self._log, start, capacity)
-        self._state = memory.empty_state(self.wiring.kinds, self.wiring.columns, capacity)
-        self._marked = -1 if start else self._marked
-        self.dropped += start
-        self._size -= start
-        for first in range(0, self._size, CHUNK):
-            count = min(CHUNK, self._size - first)
-            self._state = memory.with_room(self._state, count)
-            self._run(first, count, NO_AMENDMENTS, None)
+    def renewal(self, coming: int) -> Renewal:
+        state = self._state
+        return Renewal(self._log, state.kinds.copy(), state.columns, coming, self._reserved)
+
+    def _usual_room(self) -> int:
+        events = int(len(self._log.events) * memory.USUAL) - self._size
+        return min(memory.headroom(self._state), events)
+
+    def _adopt(self, renewal: Renewal) -> None:
+        if renewal.finish():
+            self._log, self._state, self._headroom = renewal.log, renewal.state, 0
+            self._marked = -1 if renewal.dropped else self._marked
+            self.dropped += renewal.dropped
+            self._size -= renewal.dropped

@@ -19,22 +19,23 @@ from fraudsieve.schema.arrays import Ints, Records
 from fraudsieve.schema.threads import in_parallel
 
 _LINE = 64
-_FULLEST = 0.7
+_FULLEST = 0.8
 """How full a table of cells may get before probing slows down."""
+USUAL = 7 / 8
+"""The share of any room that fills before more is made. The rest is a live history's reserve."""
 
 
-def resized_log(log: Log, start: int, capacity: int) -> Log:
-    """A log with other room, holding the events from `start` on."""
-    size = int(log.clock["size"][0])
+def empty_log(like: Log, capacity: int) -> Log:
+    def empty(old: Records) -> Records:
+        return np.zeros((capacity, *old.shape[1:]), old.dtype)
 
-    def carried(old: Records) -> Records:
-        new = np.zeros((capacity, *old.shape[1:]), old.dtype)
-        new[: size - start] = old[start:size]
-        return new
+    arrays = (empty(like.events), empty(like.tokens), empty(like.trail))
+    return Log(like.rules, like.clock.copy(), *arrays)
 
-    clock = log.clock.copy()
-    clock["size"] = size - start
-    return Log(log.rules, clock, carried(log.events), carried(log.tokens), carried(log.trail))
+
+def copy_events(source: Log, start: int, target: Log, first: int, count: int) -> None:
+    for name in ("events", "tokens", "trail"):
+        getattr(target, name)[first : first + count] = getattr(source, name)[start : start + count]
 
 
 def empty_state(kinds: Records, columns: Records, capacity: int) -> State:
@@ -50,25 +51,26 @@ def empty_state(kinds: Records, columns: Records, capacity: int) -> State:
 def event_bytes(kinds: Records, tokens: int, trail: int) -> int:
     """About what holding an event takes, if its entities are known and its pairs are new."""
     links, cells = kinds["sides"].sum() * LINK.itemsize, kinds["pair_count"].sum() * CELL.itemsize
-    return int(EVENT.itemsize + 8 * tokens + 4 * trail + links + cells / _FULLEST)
+    return int(EVENT.itemsize + 8 * tokens + 4 * trail + links + cells / _FULLEST / USUAL)
 
 
-def headroom(state: State) -> int:
+def headroom(state: State, share: float = USUAL) -> int:
     """How many more events are sure to fit, even if each brings new entities and pairs."""
     kinds = state.kinds
-    entities = (kinds["entity_room"] - kinds["entity_count"]) // kinds["sides"]
-    cells = (kinds["cell_room"] * _FULLEST - kinds["cell_count"]) // _cells_each(kinds)
+    entities = (kinds["entity_room"] * share - kinds["entity_count"]) // kinds["sides"]
+    cells = (kinds["cell_room"] * _FULLEST * share - kinds["cell_count"]) // _cells_each(kinds)
     return int(np.minimum(entities, cells).min(initial=2**31))
 
 
-def with_room(state: State, events: int) -> State:
-    """A state whose headroom is at least `events`."""
-    if headroom(state) >= events:
+def with_room(state: State, events: int, like: Records | None = None) -> State:
+    """A state whose headroom is at least `events`, even once it holds as much as kinds `like`."""
+    if like is None and headroom(state) >= events:
         return state
     old, new = state.kinds, state.kinds.copy()
-    new["entity_room"] = _room(old["entity_room"], old["entity_count"] + events * old["sides"])
+    held = old if like is None else like
+    new["entity_room"] = _room(old["entity_room"], held["entity_count"] + events * old["sides"])
     new["cell_room"] = _room(
-        old["cell_room"], (old["cell_count"] + events * _cells_each(old)) / _FULLEST + 1
+        old["cell_room"], (held["cell_count"] + events * _cells_each(old)) / _FULLEST + 1
     )
     new["first_entity"], new["first_cell"] = _starts(new["entity_room"]), _starts(new["cell_room"])
     grown = state._replace(kinds=new)
@@ -133,7 +135,7 @@ def _cells_each(kinds: Records) -> Ints:
 
 def _room(room: Ints, needed: Records) -> Ints:
     """Powers of two. Kinds near their limit grow along, so that moves are rare."""
-    enough = 2 ** np.ceil(np.log2(np.maximum(needed * 1.3, 1024))).astype(np.int64)
+    enough = 2 ** np.ceil(np.log2(np.maximum(needed * 1.3 / USUAL, 1024))).astype(np.int64)
     return np.asarray(np.maximum(room, enough))
 
 
