@@ -30,7 +30,7 @@ def test_ranking_figures_equal_scikit_learn_with_ties(rows, rate):
         assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
 
     false_rates, recalls, _ = reference.roc_curve(is_fraud, scores, drop_intermediate=False)
-    recall = metrics.recall_at_false_positive_rate(is_fraud, scores, rate)
+    recall = Ranking.of(is_fraud, scores).recall_at(rate)
     assert recall.value == pytest.approx(recalls[false_rates <= rate].max())
 
 
@@ -39,7 +39,7 @@ def test_one_class_defines_no_ranking_figure(is_fraud):
     is_fraud, scores = np.array(is_fraud, bool), np.arange(len(is_fraud), dtype=float)
     assert metrics.average_precision(is_fraud, scores) is None
     assert metrics.roc_auc(is_fraud, scores) is None
-    assert metrics.recall_at_false_positive_rate(is_fraud, scores, 0.01) is None
+    assert Ranking.of(is_fraud, scores) is None
 
 
 @pytest.mark.parametrize(("fraud_rate", "skill"), [(0.01, 0.3), (0.01, 3.5), (0.5, 1.5)])

@@ -108,11 +108,6 @@ def roc_auc(is_fraud: Mask, scores: Floats) -> float | None:
     return float(_roc_auc(ranking.frauds, ranking.normals)) if ranking else None
 
 
-def recall_at_false_positive_rate(is_fraud: Mask, scores: Floats, rate: float) -> Estimate | None:
-    ranking = Ranking.of(is_fraud, scores)
-    return ranking.recall_at(rate) if ranking else None
-
-
 def card_precision(
     is_fraud: Mask, scores: Floats, cards: NDArray[Any], days: NDArray[Any], k: int = 100
 ) -> Estimate | None:
