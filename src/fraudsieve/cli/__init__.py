@@ -1,6 +1,8 @@
 """The command line. Each module declares its commands, and imports its work only when run."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -30,6 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # collecting garbage at exit takes a quarter of a short run
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' text may not fit the locale
     parser = _Parser(
