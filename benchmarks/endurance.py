@@ -41,13 +41,17 @@ def memory(model, folder):
     """Every event brings a new user, counterparty and device."""
     with fraudsieve.Engine(model, folder / "memory") as engine:
         for horizon in range(6):
-            highest = 0
+            highest = slowest = 0
             for day in range(90 * horizon, 90 * horizon + 90, 3):
                 new = {name: pl.col("transaction_id") for name in model.spec.entity}
-                engine.decide_many(events_of(later(3000, 3, day).with_columns(**new)))
-                highest = max(highest, resident())
+                for events in batches(later(3000, 3, day).with_columns(**new)):
+                    began = time.perf_counter()
+                    engine.decide_many(events)
+                    slowest = max(slowest, time.perf_counter() - began)
+                    highest = max(highest, resident())
             print(
-                f"horizon {horizon + 1}, 90,000 events of new entities: at most {highest:,.0f} MB"
+                f"horizon {horizon + 1}, 90,000 events of new entities: at most {highest:,.0f} MB; "
+                f"the slowest batch of 50 took {1e3 * slowest:.0f} ms"
             )
 
 
