@@ -52,12 +52,11 @@ class History:
         self._all_kinds = (0, len(wiring.kinds))
         clock = np.zeros(1, CLOCK)
         clock["now"] = clock["recent"] = NEVER
-        tokens = np.zeros((0, len(wiring.tokens)), np.int64)
-        trail = np.zeros((0, wiring.trail_width), np.float32)
-        self._reserved = ceil(max(capacity, _LEAST_CAPACITY) / memory.USUAL)
-        nothing = Log(wiring.rules, clock, np.zeros(0, EVENT), tokens, trail)
-        self._log = memory.empty_log(nothing, self._reserved)
-        self._state = memory.empty_state(wiring.kinds, wiring.columns, self._reserved)
+        room = self._reserved = ceil(max(capacity, _LEAST_CAPACITY) / memory.USUAL)
+        tokens = np.zeros((room, len(wiring.tokens)), np.int64)
+        trail = np.zeros((room, wiring.trail_width), np.float32)
+        self._log = Log(wiring.rules, clock, np.zeros(room, EVENT), tokens, trail)
+        self._state = memory.empty_state(wiring.kinds, wiring.columns, room)
 
     @property
     def position(self) -> int:

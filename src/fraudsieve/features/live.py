@@ -7,7 +7,7 @@ from fraudsieve.features.history import History, Mark
 from fraudsieve.features.renewal import Renewal
 
 _LEAST_EVENTS = 4096
-"""A shorter history makes room about as fast as a thread starts."""
+"""A shorter history has little to replay, and makes its room at once."""
 _MOST_AT_ONCE = 2048
 """More than this is a replay or a backfill, which no caller is waiting on."""
 _LOOK_EVERY = 64

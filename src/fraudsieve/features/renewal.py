@@ -52,16 +52,15 @@ class Renewal:
 
     def follow(self) -> None:
         """Catch up on one thread, short of the events whose times may still be corrected."""
-        while (behind := self._behind() - CLOCK_EVENTS) > 0:
-            if len(self.log.events) < self._size + behind + CLOCK_EVENTS:
-                return
+        # The source grows meanwhile, so what is taken is counted before it is checked to fit.
+        while (behind := self._behind() - CLOCK_EVENTS) > 0 and self._fits():
             self._take(min(behind, CHUNK), alone=True)
             if behind < _THREADED_FROM:
                 return
 
     def finish(self) -> bool:
         """Become equal to the source, which must be at rest. False if that has outgrown it."""
-        if self._size + self._behind() > len(self.log.events):
+        if not self._fits():
             return False
         facts = self._source.events["facts"][self.dropped :][: self._size]
         held = self.log.events["facts"][: self._size]
@@ -80,6 +79,9 @@ class Renewal:
 
     def _behind(self) -> int:
         return self._source_size() - self.dropped - self._size
+
+    def _fits(self) -> bool:
+        return self._size + self._behind() <= len(self.log.events)
 
     def _take(self, count: int, *, alone: bool) -> None:
         memory.copy_events(self._source, self.dropped + self._size, self.log, self._size, count)
