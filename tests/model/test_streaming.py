@@ -18,11 +18,11 @@ from tests.model.tables import ID, TIME, untidy
 PIECE = 250
 
 
-def both_ways(model, paths, out, rulebook=None):
+def both_ways(model, paths, out, rulebook=None, **options):
     """The streamed output, once it is known to equal the other."""
     held = out.with_name(f"held-{out.name}")
     expected = score_files(model, paths, held, rulebook)
-    assert stream_files(model, paths, out, rulebook, piece_rows=PIECE) == expected
+    assert stream_files(model, paths, out, rulebook, piece_rows=PIECE, **options) == expected
     assert not list(out.parent.glob(".*"))
     if out.suffix == ".parquet":
         assert_frame_equal(pl.read_parquet(out), pl.read_parquet(held), check_exact=True)
@@ -51,8 +51,7 @@ def test_a_wide_table_is_scored_fewer_rows_at_a_time(wallet, tmp_path):
     table = wallet[:2000].with_columns(pl.Series(f"v{n}", v) for n, v in enumerate(noise))
     model = fraudsieve.train(table, label="label", settings={"rounds": 20})
     paths, steps = saved(table, tmp_path / "a.csv"), []
-    both_ways(model, paths, tmp_path / "b.csv")
-    stream_files(model, paths, tmp_path / "b.csv", None, lambda step, _: steps.append(step), PIECE)
+    both_ways(model, paths, tmp_path / "b.csv", progress=lambda step, _: steps.append(step))
     assert steps.count("Scoring") >= 4  # a narrow table of this length takes two or three
 
 
